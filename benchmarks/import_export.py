@@ -12,6 +12,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks import _floors
 from benchmarks._installation import Outcome, earmark, fresh_home
 
 CRAWL, ANSWERS, CLIPS, LISTENERS, TAGS = 8_600_000, 3_000_000, 1_200_000, 84_000, 280_000
@@ -69,6 +70,10 @@ def run(triples: int, *, cooccurrence: bool, release: bool) -> dict[str, Outcome
         with copy.open() as file:
             if (written := sum(1 for _ in file) - 1) != triples:
                 raise SystemExit(f"{triples:,} triples went in, and {written:,} came out.")
+        with ProcessPoolExecutor(1) as pool:
+            floor = pool.submit(_floors.stream_join, home / "earmark.sqlite3", copy).result()
+        ratio = outcomes["export"].cpu_seconds / floor
+        print(f"  export takes {ratio:.2f} times its floor, {floor:.1f} s of CPU")
         if cooccurrence:
             measure("cooccurrence", "--json")
         if release:

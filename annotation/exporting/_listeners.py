@@ -39,8 +39,9 @@ def shown_spellings(
     withheld = set()
     if not real_ids:
         private = PrivateText(collection)
-        withheld = private.withheld({text: key for *_, text, key in rows})
-        withheld.update(filter(private.has_id, {label for _, _, label, _, _ in rows}))
+        keys = {text: key for _, _, _, text, key in rows}
+        withheld = private.withheld(keys)
+        withheld.update(filter(private.has_id, {row[2] for row in rows} - keys.keys()))
     return {
         pk: (tag, label, text)
         for pk, tag, label, text, _ in rows

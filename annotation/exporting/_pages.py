@@ -48,7 +48,9 @@ class AnswerPages:
                 pk: (names[listener] if listener else "", clip, track or whole, offset, duration)
                 for pk, listener, clip, track, whole, offset, duration, _, _ in rows
             }
-            tails = {row[0]: self._rehearsed.get(row[-2], self._real) for row in rows}
+            tails = dict.fromkeys(heads, self._real)
+            if rehearsed := self._rehearsed:
+                tails.update((row[0], rehearsed[row[-2]]) for row in rows if row[-2] in rehearsed)
             first, last = rows[0][0], rows[-1][0]
             # A range is much cheaper to ask for than a list, unless other answers crowd it.
             dense = last - first < 2 * len(rows)

@@ -40,10 +40,14 @@ class PrivateText:
             self._marks.update(key for _, key in _marks(value, only_ids=True))
             for name in filter(None, map(_squashed, {value, *_PARTS.split(value)})):
                 self._bearers[name].add(listener)
-        self._lengths = sorted({len(n) for n in self._bearers if len(n) >= _SHORTEST_INSIDE})
+        #: By how a name starts, the lengths that it may have.
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for name in self._bearers:
+            if len(name) >= _SHORTEST_INSIDE:
+                self._lengths[name[:_SHORTEST_INSIDE]].add(len(name))
 
     def has_id(self, text: str) -> bool:
-        return any(key in self._marks for _, key in _marks(text))
+        return bool(self._marks) and any(key in self._marks for _, key in _marks(text))
 
     def scrub(self, value: Any) -> Any:
         """Text, or JSON, with an ellipsis in place of each ID, email address and phone number."""
@@ -71,7 +75,11 @@ class PrivateText:
 
     def _named_in(self, text: str) -> set[int]:
         whole = _squashed(text)
-        parts = (whole[at : at + n] for n in self._lengths for at in range(len(whole) - n + 1))
+        parts = [
+            whole[at : at + length]
+            for at in range(len(whole) - _SHORTEST_INSIDE + 1)
+            for length in self._lengths.get(whole[at : at + _SHORTEST_INSIDE], ())
+        ]
         return {pk for name in (whole, *parts) for pk in self._bearers.get(name, ())}
 
     def _typists(self, keys: set[str]) -> dict[str, set[int]]:

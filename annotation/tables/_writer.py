@@ -8,10 +8,13 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Sequence
+from types import SimpleNamespace
 from typing import IO
 
 from jobs.chunking import chunks
 
+LINE_END = csv.excel.lineterminator
+_IDS = ("user", "clip", "track")
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 # Without brackets, bars or quotes a leading minus can call nothing, and YouTube IDs start so.
 _HARMLESS_ID = re.compile(r"-[\w./-]*")
@@ -30,7 +33,7 @@ def write_csv(
     header: Sequence[str],
     rows: Iterable[Sequence[object]],
     *,
-    ids: Collection[str] = ("user", "clip", "track"),
+    ids: Collection[str] = _IDS,
 ) -> int:
     """Write a table to a text file opened with ``newline=""``, and return its number of rows.
 
@@ -39,23 +42,42 @@ def write_csv(
     """
     writer = csv.writer(file)
     writer.writerow([guard(name) for name in header])
-    id_columns = {n for n, name in enumerate(header) if name in ids}
-
-    def guarded(row: Sequence[object]) -> list[object]:
-        return [
-            cell
-            if not isinstance(cell, str) or (n in id_columns and _HARMLESS_ID.fullmatch(cell))
-            else guard(cell)
-            for n, cell in enumerate(row)
-        ]
-
     written = 0
     for batch in chunks(rows, 2_000):
-        # Cells repeat and few need a guard, so each is looked at once.
-        texts = {cell for row in batch for cell in row if isinstance(cell, str)}
-        writer.writerows(map(guarded, batch) if any(map(_FORMULA.match, texts)) else batch)
+        writer.writerows(_guarded(header, batch, ids))
         written += len(batch)
     return written
+
+
+def csv_parts(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Two or more neighbouring cells of each row, as `write_csv` writes them, to join with commas.
+
+    Cells that many lines share are then guarded and quoted only once.
+    """
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(_guarded(header, rows, _IDS))
+    return [line.removesuffix(LINE_END) for line in lines]
+
+
+def _guarded(
+    header: Sequence[str], rows: Sequence[Sequence[object]], ids: Collection[str]
+) -> Iterable[Sequence[object]]:
+    # Cells repeat and few need a guard, so each is looked at once.
+    texts = {cell for row in rows for cell in row if isinstance(cell, str)}
+    if not (risky := set(filter(_FORMULA.match, texts))):
+        return rows
+    anywhere = {text: guard(text) for text in risky}
+    as_id = {text: safe for text, safe in anywhere.items() if not _HARMLESS_ID.fullmatch(text)}
+    id_columns = {n for n, name in enumerate(header) if name in ids}
+    return (
+        [
+            (as_id if n in id_columns else anywhere).get(cell, cell)
+            if isinstance(cell, str)
+            else cell
+            for n, cell in enumerate(row)
+        ]
+        for row in rows
+    )
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

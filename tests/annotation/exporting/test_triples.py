@@ -2,10 +2,11 @@ import gzip
 
 import pytest
 from django.db import transaction
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from annotation.collections import create_collection
+from annotation.exporting import triple_rows
 from annotation.models import Answer, Spelling, Tag
 from annotation.screening import override_verdict
 from annotation.tables import csv_bytes
@@ -115,4 +116,19 @@ def test_export_then_import_is_lossless(table, verbatim, tidied):
         load(second, exported_text(first))
         assert exported(second) == exported(first)
         assert Answer.objects.filter(collection=second).count() == first.answers.count()
+        transaction.set_rollback(True)
+
+
+@pytest.mark.django_db
+@settings(max_examples=25)
+@given(st.lists(rows, min_size=1, max_size=8), st.booleans())
+@example([("-a_b", ("-0Gj8", "", None), "-0Gj8", 1), ("=u", ("", "-(", 1 / 3), 'a\n"b', 2)], True)
+def test_the_file_is_its_rows_as_any_other_table_is_written(table, simulated):
+    header = ["user", "clip", "track", "offset", "tag", "count"]
+    text = csv_bytes(header, [(user, *place, tag, n) for user, place, tag, n in table]).decode()
+    with transaction.atomic():
+        collection = create_collection("First", simulated=simulated)
+        load(collection, text)
+        expected = csv_bytes(*triple_rows(collection, real_ids=True))
+        assert exported_text(collection).encode() == expected
         transaction.set_rollback(True)
