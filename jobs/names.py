@@ -26,6 +26,7 @@ JOBS = {
     "tag-new-clips": ["modeling.training.jobs.tag_new_clips", "modeling.scoring.tag_new_clips"],
     "tag-file": ["modeling.search.jobs.tag_file", "modeling.search.autotag.tag_file"],
     "listen": ["modeling.search.jobs.listen"],
+    "prepare-sound-search": ["modeling.search.jobs.prepare_sound_search"],
     "measure-tempos": ["modeling.search.jobs.measure_tempos"],
     "choose-sample": [
         "modeling.adaptive.jobs.choose_sample",

@@ -17,7 +17,8 @@ from annotation.signals import listener_withdrawing, removal_previewed, removing
 from jobs.actions import run_job, start_job
 from modeling.models import Analysis, TrainedModel
 from modeling.models.features import CachedFeatures
-from modeling.models.search import TaggedFile
+from modeling.models.search import SoundSearch, TaggedFile
+from modeling.search import by_sound
 from modeling.training.actions import hearing_models
 
 
@@ -74,6 +75,18 @@ def _tag_new_clips(collection: Collection, clip_ids: list[int], **_: Any) -> Non
             collection_id=collection.pk,
         )
         run_job(job.pk)  # Claimed at once, since an `ingest` command may have no worker beside it.
+
+
+@receiver(clips_ingested)
+def _embed_new_clips(collection: Collection, clip_ids: list[int], **_: Any) -> None:
+    if len(clip_ids) and by_sound.sound_search_of(collection):
+        title, pk = "Listen to the new clips", collection.pk
+        run_job(start_job(by_sound.JOB, title=title, scope=pk, collection_id=pk).pk)
+
+
+@receiver(post_delete, sender=SoundSearch)
+def _delete_text_model(instance: SoundSearch, **_: Any) -> None:
+    transaction.on_commit(partial(by_sound.forget_text_model, instance))
 
 
 @receiver(post_delete, sender=TaggedFile)

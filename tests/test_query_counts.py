@@ -77,7 +77,7 @@ PAGES = {
     "sample": 9,
     "sample-table": 5,
     "screening": 5,
-    "search": 9,
+    "search": 11,
     "search?clip={clip_id}": 14,
     "search?q=rare+tag+1": 15,
     "search?q={common_tag}": 13,

@@ -21,7 +21,7 @@ from dashboard.api.jobs import Job
 from modeling import models
 from modeling.cooccurrence.actions import start_analysis
 from modeling.numerics.smoothing import SMOOTHERS
-from modeling.search import listing
+from modeling.search import by_sound, listing
 from modeling.search.limits import Limits, start_measuring
 from modeling.search.playlists import MEDIA_TYPE, write_playlist
 from modeling.search.query import MAX_LENGTH
@@ -104,6 +104,11 @@ class Name(Reply):
     matches: str = Field(description="The artists, albums and titles that have them.")
 
 
+class Sound(Reply):
+    words: str
+    wanted: bool
+
+
 class OwnLines(Body):
     text: str = Field(description="Lines such as `sad = gloomy, blue` or `strings > violin`.")
 
@@ -133,6 +138,8 @@ class Search(Reply):
     unknown: dict[str, list[str]] = Field(description="Words that are no tag, with near ones.")
     taken: list[Taken] = Field(description="Words that the thesaurus turned into tags.")
     names: list[Name]
+    sounds: list[Sound] = Field(description="Words that a CLAP model matched to the sound itself.")
+    unheard_clips: int = Field(description="How many clips `sounds` could not be matched to yet.")
     results: list[Match]
     model: int | None = Field(description="Null where only listeners' tags were searched.")
     simulated: bool
@@ -212,6 +219,8 @@ def search(request: MemberRequest, query: Query[SearchQuery]) -> Search:
         unknown=searcher.suggestions(understood),
         taken=[Taken.model_validate(each) for each in understood.readings["taken"]],
         names=[Name.model_validate(each) for each in understood.readings["names"]],
+        sounds=[Sound.model_validate(each) for each in understood.readings["sounds"]],
+        unheard_clips=searcher.unheard_clips() if understood.sounds else 0,
         results=results,
         model=searcher.model.number if searcher.model else None,
         simulated=request.collection.simulated,
@@ -227,6 +236,21 @@ def download_playlist(request: MemberRequest, query: Query[SearchQuery]) -> File
     *_, found = _find(request, query)
     text, _ = write_playlist(request.collection, found.clip_ids[: query.limit])
     return FileResponse(BytesIO(text.encode()), content_type=MEDIA_TYPE)
+
+
+@routes.add("POST", "/search/sound", role=Role.OWNER, status=202)
+def start_sound_search(request: MemberRequest) -> Job:
+    """Let a search match any words to the sound itself.
+
+    It listens to every clip with the collection's CLAP encoder, or else downloads LAION's.
+    """
+    return Job.of(by_sound.start_sound_search(request.collection), request.role)
+
+
+@routes.add("DELETE", "/search/sound", role=Role.OWNER, status=204)
+def stop_sound_search(request: MemberRequest) -> None:
+    """Search tags and names only."""
+    by_sound.stop_sound_search(request.collection)
 
 
 @routes.add("POST", "/tempos", role=Role.OWNER, status=202)

@@ -115,10 +115,10 @@ def file_features(
 
 
 def group_features(
-    clips: list[Clip], group: str | Sequence[str], report: Report
+    clips: list[Clip], group: str | Sequence[str], report: Report, *, kind: str = "rich"
 ) -> list[np.ndarray]:
     """The vector of one group, or of several, for each of these clips, which have audio."""
-    extractor, names = _Extractor("rich", None), [group] if isinstance(group, str) else group
+    extractor, names = _Extractor(kind, None), [group] if isinstance(group, str) else group
     extractor.keys = [key for key in extractor.keys if key.partition(":")[0] in names]
     vectors = _vectors(clips, extractor, report)
     return [vectors[clip.digest] for clip in clips]

@@ -1,4 +1,4 @@
-"""Files that were tagged without joining a collection."""
+"""Files that were tagged without joining a collection, and search by sound."""
 
 from django.db import models
 
@@ -19,3 +19,21 @@ class TaggedFile(models.Model):
 
     def clip_path(self, number: int) -> str:
         return f"{self.folder}/{number}.mp3"
+
+
+class SoundSearch(models.Model):
+    """The CLAP encoder by which words that are no tag are matched to a collection's sound."""
+
+    collection = models.OneToOneField(Collection, models.CASCADE, related_name="+")
+    encoder = models.TextField(help_text="A Hugging Face name, or a folder.")
+    version = models.CharField(max_length=50, help_text="A digest of its weights.")
+
+    @property
+    def group(self) -> str:
+        """That of the clips' embeddings in the cache of features."""
+        return f"encoder:{self.version}"
+
+    @property
+    def file_name(self) -> str:
+        """Where in storage its text model is. Collections share it."""
+        return f"weights/clap-text-{self.version}.safetensors"

@@ -1,25 +1,32 @@
-"""Describing audio files that are in no collection, and measuring tempos. Workers only."""
+"""Describing audio files that are in no collection, and listening for search. Workers only."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from statistics import median_low
 from typing import Any
 
 import numpy as np
+from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from annotation.audio import AudioError, CutClip, cut_track
 from annotation.audio.files import Source
+from annotation.collections import locked
 from annotation.models import Collection
 from annotation.text import counted
 from jobs.errors import InputError
 from jobs.progress import Progress
+from jobs.scratch import scratch_folder
 from modeling.data.columns import read_ids
 from modeling.data.features import file_features, group_features
+from modeling.data.weights import MUSICNN
 from modeling.models import TrainedModel
-from modeling.models.search import TaggedFile
+from modeling.models.search import SoundSearch, TaggedFile
 from modeling.numerics.pipeline import TagModel
 from modeling.search.actions import check_hears_audio
+from modeling.search.by_sound import open_text_model, sound_search_of, stop_sound_search
 from modeling.search.likeness import SOUND_GROUPS
 from modeling.search.limits import unmeasured
 from modeling.tracks.descriptions import best_tags, build_timeline, summarise
@@ -86,15 +93,66 @@ def tag_file(progress: Progress, *, file_id: int) -> dict[str, Any]:
 def listen(progress: Progress, *, collection_id: int) -> dict[str, Any]:
     """Compute every clip's features, by which clips are compared while no model has heard them."""
     collection = Collection.objects.get(pk=collection_id)
+    clips = _listen(collection, SOUND_GROUPS, "rich", progress)
+    return {
+        "summary": f"Listened to {counted(clips, 'clip')}. “More like this” now works on each.",
+        "url": reverse("tracks", args=[collection.slug]),
+    }
+
+
+def prepare_sound_search(
+    progress: Progress, *, collection_id: int, encoder: str = ""
+) -> dict[str, Any]:
+    """Embed every clip with a CLAP encoder, and keep its text model where pages can read it.
+
+    With no `encoder`, it keeps up with new clips, and turns nothing on.
+    """
+    from modeling.numerics.features.encoders import load_encoder, save_text_model
+
+    collection = Collection.objects.get(pk=collection_id)
+    before = sound_search_of(collection)
+    if not (name := encoder or (before and before.encoder)):
+        return {"summary": "Search by sound is off."}
+    if name == MUSICNN:
+        raise InputError(f"{MUSICNN} knows no words. Search by sound needs a CLAP model.")
+    progress(0, 1, "Loading the encoder")
+    loaded = load_encoder(name)
+    # A worker may have started in another folder than the command did.
+    lasting = str(Path(name).resolve()) if Path(name).is_dir() else name
+    setting = SoundSearch(collection=collection, encoder=lasting, version=loaded.version)
+    with scratch_folder() as folder:
+        if lacking := not _opens(setting):  # First, since it may refuse the encoder.
+            save_text_model(loaded, folder / "text")
+        clips = _listen(collection, ["encoder"], f"encoder:{name}", progress)
+        if lacking:
+            default_storage.delete(setting.file_name)
+            with (folder / "text").open("rb") as file:
+                default_storage.save(setting.file_name, File(file))
+    with locked(collection.pk):
+        if encoder or sound_search_of(collection) == before:
+            stop_sound_search(collection)
+            setting.save()
+    return {
+        "summary": f"Any words can now be matched to the sound of {counted(clips, 'clip')}.",
+        "url": reverse("search", args=[collection.slug]),
+    }
+
+
+def _opens(setting: SoundSearch) -> bool:
+    try:
+        return bool(open_text_model(setting.file_name))
+    except InputError:
+        return False
+
+
+def _listen(collection: Collection, groups: Sequence[str], kind: str, progress: Progress) -> int:
+    """Fill the cache of features, and return the number of clips."""
     (ids,) = read_ids(collection.clips.playable(), ["pk"])
     for start in range(0, len(ids), _CLIPS):
         some = list(collection.clips.filter(pk__in=ids[start : start + _CLIPS].tolist()))
         report = progress.part(start / len(ids), (start + len(some)) / len(ids), "Listening")
-        group_features(some, SOUND_GROUPS, report)
-    return {
-        "summary": f"Listened to {counted(len(ids), 'clip')}. “More like this” now works on each.",
-        "url": reverse("tracks", args=[collection.slug]),
-    }
+        group_features(some, groups, report, kind=kind)
+    return len(ids)
 
 
 def measure_tempos(progress: Progress, *, collection_id: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from modeling.models.features import CachedFeatures
 from modeling.search.index import Index
 
 SOUND_GROUPS = ("timbre", "spectrum", "dynamics", "onsets")
+_PLAIN = reduce(or_, (Q(group__startswith=f"{name}:") for name in SOUND_GROUPS))
 
 
 def start_listening(collection: Collection) -> Job:
@@ -22,24 +23,52 @@ def start_listening(collection: Collection) -> Job:
 
 def sound_index(collection: Collection, index: Index) -> Index:
     """`index`, with standardised features for scores. A clip that lacks them is not `scored`."""
-    stamp = _cached(collection).aggregate(Count("pk"), Max("pk"))
-    X, heard = _read(collection, index.clip_ids.tobytes(), (collection.created, *stamp.values()))
+    X, heard = _read(collection, index.clip_ids.tobytes(), _stamp(collection, _PLAIN))
     return Index(index.clip_ids, index.track_ids, X, heard)
 
 
-def _cached(collection: Collection) -> QuerySet[CachedFeatures]:
-    groups = reduce(or_, (Q(group__startswith=f"{name}:") for name in SOUND_GROUPS))
+def embedding_index(collection: Collection, index: Index, group: str) -> Index:
+    """The same with one encoder's embeddings, as unit vectors."""
+    stamp = _stamp(collection, Q(group=group))
+    X, heard = _read_embeddings(collection, index.clip_ids.tobytes(), group, stamp)
+    return Index(index.clip_ids, index.track_ids, X, heard)
+
+
+def _cached(collection: Collection, groups: Q) -> QuerySet[CachedFeatures]:
     return CachedFeatures.objects.filter(groups, digest__in=collection.clips.values("digest"))
+
+
+def _stamp(collection: Collection, groups: Q) -> tuple[object, ...]:
+    rows = _cached(collection, groups).aggregate(Count("pk"), Max("pk"))
+    return collection.created, *rows.values()
+
+
+def _digests(collection: Collection, clip_ids: bytes) -> list[str]:
+    digest_of = dict(collection.clips.values_list("pk", "digest"))
+    return [digest_of.get(pk, "") for pk in np.frombuffer(clip_ids, np.int64).tolist()]
+
+
+@lru_cache(maxsize=2)
+def _read_embeddings(
+    collection: Collection, clip_ids: bytes, group: str, stamp: tuple[object, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    digests = _digests(collection, clip_ids)
+    found = dict(_cached(collection, Q(group=group)).values_list("digest", "vector"))
+    blank = bytes(max(map(len, found.values()), default=0))
+    X = np.frombuffer(bytearray().join(found.get(digest, blank) for digest in digests), "<f4")
+    X = X.reshape(len(digests), len(blank) // 4)
+    lengths = np.sqrt(np.einsum("cd,cd->c", X, X))
+    X /= np.maximum(lengths, 1e-9)[:, None]
+    return X, lengths > 0
 
 
 @lru_cache(maxsize=1)
 def _read(
     collection: Collection, clip_ids: bytes, stamp: tuple[object, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
-    digest_of = dict(collection.clips.values_list("pk", "digest"))
-    digests = [digest_of.get(pk, "") for pk in np.frombuffer(clip_ids, np.int64).tolist()]
+    digests, rows = _digests(collection, clip_ids), _cached(collection, _PLAIN)
     found: dict[str, dict[str, bytes]] = {}
-    for group, digest, vector in _cached(collection).values_list("group", "digest", "vector"):
+    for group, digest, vector in rows.values_list("group", "digest", "vector"):
         found.setdefault(group, {})[digest] = bytes(vector)
     versions = sorted(found, key=lambda group: int(group.partition(":")[2]))
     newest = {group.partition(":")[0]: found[group] for group in versions}

@@ -60,6 +60,10 @@ class Query:
     taken: list[Taken] = field(default_factory=list)
     #: Artists, albums and titles, each with whether it is wanted.
     names: list[tuple["Name", bool]] = field(default_factory=list)
+    #: The unknown words again, as the phrases in which they stand, each with whether it is wanted.
+    rest: list[tuple[str, bool]] = field(default_factory=list)
+    #: The phrases that are matched to the sound itself, where a collection can do that.
+    sounds: list[tuple[str, bool]] = field(default_factory=list)
 
     @property
     def readings(self) -> dict[str, list[dict[str, object]]]:
@@ -73,6 +77,7 @@ class Query:
                 {"words": name.words, "wanted": wanted, "matches": str(name)}
                 for name, wanted in self.names
             ],
+            "sounds": [{"words": words, "wanted": wanted} for words, wanted in self.sounds],
         }
 
     @property
@@ -101,6 +106,7 @@ def parse_query(text: str, vocabulary: Mapping[str, Term], keyer: Keyer = NO_LAN
     """
     words, query = _tokens(text, keyer), Query()
     at, negation, last_negation = 0, "", ""
+    start = None  # Of the phrase of unknown words that is being read.
     while at < len(words):
         word = _in_english(words[at], keyer)
         length, term = _longest(words, at, vocabulary, keyer)
@@ -109,22 +115,32 @@ def parse_query(text: str, vocabulary: Mapping[str, Term], keyer: Keyer = NO_LAN
         if word in _NEGATIONS and (
             term is None or _longest(words, at + 1, vocabulary, keyer)[0] >= length - 1 > 0
         ):
-            negation, length = word, 1
+            negation, length, start = word, 1, None
         elif term and (length > 1 or word not in _FILLER | _BREAKS):
             _add(query.unwanted if negation else query.wanted, term)
-            last_negation, negation = negation, ""
+            last_negation, negation, start = negation, "", None
         elif word in _BREAKS:
-            negation = last_negation = ""
+            negation, last_negation, start = "", "", None
         elif word in ("or", "nor") or (word == "and" and last_negation == "without"):
             negation = negation or last_negation
+            start = None if negation else start
         elif keyer.fold(word) not in _FILLER | keyer.fillers and keyer.canonical(word):
             _add(query.unknown, words[at])
+            if start is None:
+                start = at
+            else:
+                query.rest.pop()
+            query.rest.append((" ".join(words[start : at + 1]), not negation))
             last_negation = negation
         if word == "and" and last_negation != "without":
-            negation = ""
+            negation, start = "", None if negation else start
         at += max(length, 1)
     query.wanted = [term for term in query.wanted if term not in query.unwanted]
     return query
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def is_filler(word: str, keyer: Keyer) -> bool:
@@ -152,8 +168,7 @@ def suggest(
 def _tokens(text: str, keyer: Keyer) -> list[str]:
     if len(text) > MAX_LENGTH:
         raise InputError(f"A description takes at most {MAX_LENGTH} characters.")
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return _TOKEN.findall(",".join(keyer.split_tags(text)))
+    return _TOKEN.findall(",".join(keyer.split_tags(printable(text))))
 
 
 def _in_english(word: str, keyer: Keyer) -> str:

@@ -12,9 +12,11 @@ from annotation.vocabulary.identity import TagName, find_tags
 from jobs.errors import InputError
 from modeling.data.columns import find_rows, read_ids
 from modeling.data.corrections import Corrections
+from modeling.models.search import SoundSearch
 from modeling.numerics.starter import FOLDED
+from modeling.search.by_sound import chances, sound_search_of
 from modeling.search.index import Index, load_index
-from modeling.search.likeness import sound_index
+from modeling.search.likeness import embedding_index, sound_index
 from modeling.search.limits import Limits
 from modeling.search.query import Query, Term, suggest
 from modeling.search.understanding import understand
@@ -74,6 +76,20 @@ class Searcher:
             return Index(self.index.clip_ids, self.index.track_ids, scores, scored)
         return index
 
+    @cached_property
+    def sound_search(self) -> SoundSearch | None:
+        return sound_search_of(self.collection)
+
+    @cached_property
+    def _embeddings(self) -> Index:
+        assert self.sound_search
+        return embedding_index(self.collection, self.index, self.sound_search.group)
+
+    def unheard_clips(self) -> int:
+        """How many have audio that search by sound has not listened to."""
+        (playable,) = read_ids(self.collection.clips.playable(), ["pk"])
+        return int((np.isin(self.index.clip_ids, playable) & ~self._embeddings.scored).sum())
+
     def starter_scores(self, clip_ids: Sequence[int]) -> np.ndarray:
         """(clips, the starter's columns) Before any correction."""
         if not self.starter:
@@ -91,8 +107,8 @@ class Searcher:
         return self.corrections.apply(clip_ids, self.tags.join(self.index.scores[rows]))
 
     def understand(self, text: str) -> Query:
-        """Match words to tags, and the rest through the thesaurus or to artists, albums, titles."""
-        return understand(text, self.collection, self._look_up)
+        """Match words to tags, and the rest through the thesaurus, to names, or to the sound."""
+        return understand(text, self.collection, self._look_up, lambda: bool(self.sound_search))
 
     def _look_up(self, phrases: set[str]) -> dict[str, Term]:
         """Among the model's tags, and every typed form of the collection's."""
@@ -123,9 +139,11 @@ class Searcher:
         return vocabulary
 
     def suggestions(self, query: Query) -> dict[str, list[str]]:
-        """Near tags for each word that was not understood."""
-        labels = self.common_tags(_SUGGESTED_FROM) if query.unknown else []
-        return {word: suggest(word, labels, keyer=self.collection.keyer) for word in query.unknown}
+        """Near tags for each word that was not understood, or may be a slip for one."""
+        words = query.unknown + [word for word, _ in query.rest if " " not in word and query.sounds]
+        labels = self.common_tags(_SUGGESTED_FROM) if words else []
+        near = {word: suggest(word, labels, keyer=self.collection.keyer) for word in words}
+        return {word: tags for word, tags in near.items() if tags or word in query.unknown}
 
     def common_tags(self, limit: int) -> list[str]:
         """The model's, or else the listeners', and then the starter's."""
@@ -147,14 +165,20 @@ class Searcher:
         parts += [(self._shares(term), False) for term in query.unwanted]
         for name, wanted in query.names:
             parts.append((1.0 * np.isin(self.index.track_ids, list(name.track_ids)), wanted))
-        asks = bool(parts) or (bool(self.limits) and not query.unknown)
-        eligible = np.full(size, asks and not any(wanted for _, wanted in parts))
+        wants = [wanted for _, wanted in [*parts, *query.sounds]]
+        asks = bool(wants) or (bool(self.limits) and not query.unknown)
+        eligible = np.full(size, asks and not any(wants))
         for shares, wanted in parts:
             # The floor lets a clip that lacks one tag still be ranked by the others.
             nobody = np.clip((1 - shares) ** _LISTENERS, 1e-4, 1 - 1e-3)
             chance *= 1 - nobody if wanted else nobody
             if wanted and size:
                 eligible |= (shares > 0) & (shares >= shares.mean() - 1e-6)
+        for words, wanted in query.sounds:
+            assert self.sound_search
+            fit, near = chances(self.sound_search, self._embeddings, words)
+            chance *= fit if wanted else 1 - fit
+            eligible |= near & wanted
         return self._best(chance, eligible, every_clip=every_clip)
 
     def like(self, clip_ids: Sequence[int], *, every_clip: bool = False) -> Results:
@@ -177,6 +201,8 @@ class Searcher:
         if self.starter and not (self.model and self.model.signature):
             yield self._starter_index
         yield self.index
+        if self.sound_search:
+            yield self._embeddings
         yield sound_index(self.collection, self.index)
 
     def summary(self, clip_ids: Sequence[int]) -> list[dict[str, object]]:

@@ -1,39 +1,78 @@
-"""What a description asks for. A tag comes first, then the thesaurus, then the names of tracks."""
+"""What a description asks for: a tag, or else the thesaurus's, a track's name, or a sound."""
 
 import re
 from collections.abc import Callable, Mapping
 
 from annotation.models import Collection
 from annotation.vocabulary.thesaurus import thesaurus_of
+from jobs.errors import InputError
 from modeling.search.names import FIELDS, Name, load_names
-from modeling.search.query import Query, Taken, Term, candidate_phrases, is_filler, parse_query
+from modeling.search.query import (
+    Query,
+    Taken,
+    Term,
+    candidate_phrases,
+    is_filler,
+    parse_query,
+    printable,
+)
 
 _LookUp = Callable[[set[str]], dict[str, Term]]
 _NAMING = re.compile(
-    rf"""(?<![^\s,;])(-|(?:no|not|without)\s+)?({"|".join(FIELDS)}):\s*(["“][^"”]*["”]?|[^\s,;]+)""",
+    rf"""(?<![^\s,;])(-|(?:no|not|without)\s+)?({"|".join(FIELDS)}|sound):"""
+    r"""\s*(["“][^"”]*["”]?|[^\s,;]+)""",
     re.IGNORECASE,
 )
+_MOST_SOUNDS = 8
 
 
-def understand(text: str, collection: Collection, look_up: _LookUp) -> Query:
-    """`look_up` gives the term of each phrase that is a tag."""
-    keyer, rest = collection.keyer, _NAMING.sub(",", text)
+def understand(
+    text: str, collection: Collection, look_up: _LookUp, hears: Callable[[], bool]
+) -> Query:
+    """`look_up` gives the term of each phrase that is a tag. `hears`: search by sound is on."""
+
+    def counts(match: re.Match[str]) -> bool:
+        return match[2].lower() != "sound" or hears()
+
+    keyer, rest = collection.keyer, _NAMING.sub(lambda each: "," if counts(each) else each[0], text)
     candidate_phrases(text, keyer)  # It refuses one that is too long.
     phrases = candidate_phrases(rest, keyer)
     tags = look_up(phrases)
     query = parse_query(rest, tags, keyer)
     if query.unknown:
         meanings = _meanings(phrases, tags, collection, look_up)
+        if hears():
+            meanings = _better_than_sound(meanings, query)
         # Each stands in the vocabulary as a term of its own, so that "no" reaches it too.
         stand_ins = {phrase: Term(phrase, "", None, None) for phrase in meanings}
         query = _expand(parse_query(rest, tags | stand_ins, keyer), meanings)
-    for match in _NAMING.finditer(text):
+        if hears():
+            query.sounds, query.unknown = query.rest, []
+    for match in filter(counts, _NAMING.finditer(text)):
         negation, field, words = match.groups()
-        if name := load_names(collection).find(words.strip('"“”'), field=field.lower()):
+        bare = " ".join(printable(words).strip('"“”').split())
+        if field.lower() == "sound" and bare:
+            query.sounds.append((bare, not negation))
+        elif name := load_names(collection).find(bare, field=field.lower()):
             query.names.append((name, not negation))
         else:
             query.unknown.append(f"{field}:{words}")
+    query.sounds = list(dict.fromkeys(query.sounds))
+    if len(query.sounds) > _MOST_SOUNDS:
+        raise InputError(f"A description can match at most {_MOST_SOUNDS} phrases by sound.")
     return query
+
+
+def _better_than_sound(meanings: dict[str, Taken | Name], query: Query) -> dict[str, Taken | Name]:
+    """A broader tag is not, and neither is a title that has one word of "rain on a tin roof"."""
+    in_phrases = {word for words, _ in query.rest if " " in words for word in words.split()}
+
+    def is_better(phrase: str, meaning: Taken | Name) -> bool:
+        if isinstance(meaning, Taken):
+            return meaning.relation != "broader"
+        return phrase not in in_phrases or meaning.found[0][0] == "artist"
+
+    return {phrase: meaning for phrase, meaning in meanings.items() if is_better(phrase, meaning)}
 
 
 def _meanings(
@@ -59,7 +98,7 @@ def _meanings(
 
 
 def _expand(parsed: Query, meanings: Mapping[str, Taken | Name]) -> Query:
-    query = Query(unknown=parsed.unknown)
+    query = Query(unknown=parsed.unknown, rest=parsed.rest)
     for terms, into in ((parsed.unwanted, query.unwanted), (parsed.wanted, query.wanted)):
         wanted = into is query.wanted
         for term in terms:

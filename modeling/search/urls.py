@@ -7,6 +7,7 @@ urlpatterns = [
     path("search/", views.search_page, name="search"),
     path("search/clips/<int:clip_id>/confirm/", views.confirm, name="confirm-tags"),
     path("search/listen/", views.listen, name="listen-to-clips"),
+    path("search/sound/", views.sound_search, name="sound-search"),
     path("search/tempos/", views.measure, name="measure-tempos"),
     path("search/track-tags.csv", views.track_tags, name="track-tags"),
     path("search/files/", views.drop_page, name="tag-file"),

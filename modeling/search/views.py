@@ -23,6 +23,7 @@ from annotation.vocabulary.identity import TagName
 from jobs.errors import InputError
 from modeling.models.search import TaggedFile
 from modeling.search.actions import check_hears_audio, correct_tags, start_tagging_file
+from modeling.search.by_sound import has_transformers, start_sound_search, stop_sound_search
 from modeling.search.likeness import start_listening
 from modeling.search.limits import Limits, start_measuring, unmeasured
 from modeling.search.listing import list_clips
@@ -59,7 +60,8 @@ def search_page(request: MemberRequest, collection: Collection) -> HttpResponse:
                 (word, [(label, text.replace(word, label, 1)) for label in labels])
                 for word, labels in searcher.suggestions(query).items()
             ]
-            if query.terms or query.names or not text:
+            context["unheard_clips"] = query.sounds and searcher.unheard_clips()
+            if query.terms or query.names or query.sounds or not text:
                 results = searcher.by_description(query, every_clip=every_clip)
         elif "clip" in request.GET:
             clip = context["like_clip"] = _named(collection.clips.published(), request.GET["clip"])
@@ -79,9 +81,10 @@ def search_page(request: MemberRequest, collection: Collection) -> HttpResponse:
         context["browse"] = own = searcher.own_tags(_BROWSED_TAGS)
         starters = (tag.label for tag in searcher.starter_tags.values())
         context["browse_starter"] = [label for label in starters if label not in own]
-        context["can_start"] = (
-            not (own or searcher.starter) and collection.clips.playable().exists()
-        )
+        has_audio = collection.clips.playable().exists()
+        context["can_start"] = has_audio and not (own or searcher.starter)
+        context["can_hear"] = has_audio and has_transformers()
+        context["sound_search"] = searcher.sound_search
     else:
         page = paginate(request, results.clip_ids, size=_PAGE_SIZE)
         context |= {"page": page, "summary": results.summary, "every_clip": every_clip}
@@ -98,6 +101,15 @@ def measure(request: MemberRequest, collection: Collection) -> HttpResponseBase:
 @collection_action(Role.OWNER)
 def listen(request: MemberRequest, collection: Collection) -> HttpResponseBase:
     return redirect("job", collection.slug, start_listening(collection).pk)
+
+
+@collection_action(Role.OWNER)
+def sound_search(request: MemberRequest, collection: Collection) -> HttpResponseBase | None:
+    if "stop" not in request.POST:
+        return redirect("job", collection.slug, start_sound_search(collection).pk)
+    stop_sound_search(collection)
+    messages.success(request, "Search by sound is off.")
+    return None
 
 
 @collection_view()

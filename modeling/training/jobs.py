@@ -18,6 +18,7 @@ from annotation.collections import locked
 from annotation.models import Collection
 from annotation.screening import store_predictions, store_reliabilities
 from annotation.vocabulary.identity import commonest_forms
+from jobs.actions import run_job, start_job
 from jobs.errors import InputError
 from jobs.progress import Progress
 from jobs.reporting import Report
@@ -31,6 +32,7 @@ from modeling.numerics.decisions import log_odds
 from modeling.numerics.pipeline import TagModel
 from modeling.numerics.starter import StarterTagger
 from modeling.numerics.storage import load_model, save_model
+from modeling.search import by_sound
 from modeling.training.actions import (
     activate_model,
     active_model,
@@ -99,7 +101,18 @@ def train_model(
             _publish(model)
     store_reliabilities(collection, fit.decided.listeners)
     share_predictions(model, arrays.clip_ids, fit.layers)
+    _offer_sound_search(collection, fit.recipe)
     return _result(model, "learned")
+
+
+def _offer_sound_search(collection: Collection, recipe: Recipe) -> None:
+    """A CLAP encoder has just embedded every clip. Its own job fails without undoing the model."""
+    family, _, name = recipe.features.partition(":")
+    if family == "encoder" and name != MUSICNN:
+        from modeling.numerics.features.encoders import knows_words, load_encoder
+
+        if knows_words(load_encoder(name)):
+            run_job(start_job(by_sound.JOB, **by_sound.sound_search_job(collection, name)).pk)
 
 
 def _start(collection: Collection, recipe: Recipe, progress: Progress) -> dict[str, Any]:

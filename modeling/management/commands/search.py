@@ -45,6 +45,8 @@ class Command(CollectionCommand):
         searcher = Searcher(collection, limits=limits)
         query = searcher.understand(options["text"])
         results = searcher.by_description(query, every_clip=options["every_clip"])
+        if query.sounds and (unheard := searcher.unheard_clips()):
+            self.warn(f"Search by sound lacks {counted(unheard, 'clip')}. Run `sound_search`.")
         scores = dict(zip(results.clip_ids, results.scores, strict=True))
         rows = list_clips(searcher, results.clip_ids[: options["limit"]], query=query)
         found = {
@@ -72,14 +74,19 @@ class Command(CollectionCommand):
     def _print(self, found: dict[str, Any], query: Query) -> None:
         understood = found["wanted"] + [f"no {label}" for label in found["unwanted"]]
         understood += [f"{'' if wanted else 'not '}{name}" for name, wanted in query.names]
+        understood += [f"{'' if w else 'not '}the sound of “{words}”" for words, w in query.sounds]
         self.warn(f"Understood: {', '.join(understood) or 'nothing'}.")
         for taken in query.taken:
             self.warn(str(taken))
         for word, near in found["unknown"].items():
             self.warn(f"“{word}” is not a tag." + (f" Try: {', '.join(near)}." if near else ""))
+        if query.sounds:
+            self.warn(
+                "Sounds were matched by a CLAP model: the nearest come first, fitting or not."
+            )
         if found["starter_model"]:
             self.warn("Starter tags, from the pretrained musicnn networks, were searched too.")
-        elif found["model"] is None:
+        elif found["model"] is None and (query.terms or not query.sounds):
             self.warn("Only tags that listeners gave were searched. `train` finds untagged clips.")
         if found["simulated"]:
             self.warn("The data is simulated.")

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 from annotation.audio import read_audio
 from annotation.audio.files import Source
 from jobs.errors import InputError
+from modeling.numerics.clap_text import TextModel, write_text_model
 
 __all__ = ["Encoder", "load_encoder"]
 
 _WINDOW_SECONDS = 10
 # Raise it when the way that embeddings are taken from a model changes.
 _POOLING_VERSION = 1
+_PROBE = "a slow piano, and rain on the roof"
 
 
 class Encoder:
@@ -31,7 +34,7 @@ class Encoder:
 
     def __init__(self, name: str, *, device: str = "auto") -> None:
         self._extractor, model = _load(name)
-        self._family = model.config.model_type
+        self._name, self._family = name, model.config.model_type
         self._model = _shorten(model.encoder) if self._family == "whisper" else model
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -69,6 +72,33 @@ class Encoder:
         # Whisper pads a short clip with silence, which is no part of it.
         heard = len(frames) * len(window) // size if self._family == "whisper" else len(frames)
         return frames[:heard].mean(dim=0)
+
+
+def knows_words(encoder: Encoder) -> bool:
+    return encoder._family == "clap"
+
+
+def save_text_model(encoder: Encoder, path: Path) -> None:
+    """Write a CLAP encoder's `TextModel`, and check that it gives what the original does."""
+    import transformers
+
+    name, model = encoder._name, encoder._model
+    if not knows_words(encoder):
+        raise InputError(f"“{name}” knows no words. Search by sound needs a CLAP model.")
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"The tokenizer of “{name}” cannot be loaded.") from error
+    # Where its files are missing, transformers makes one that knows only the special tokens.
+    if not len(tokenizer.all_special_ids) < len(tokenizer) <= model.config.text_config.vocab_size:
+        raise InputError(f"The tokenizer of “{name}” is missing, or is another model's.")
+    write_text_model(model, tokenizer, path)
+    with torch.inference_mode():
+        inputs = tokenizer(_PROBE, return_tensors="pt").to(model.device)
+        pooled = model.text_model(inputs["input_ids"]).pooler_output
+        expected = torch.nn.functional.normalize(model.text_projection(pooled))[0].cpu().numpy()
+    if not np.allclose(TextModel(path).embed(_PROBE), expected, atol=1e-3):
+        raise InputError(f"“{name}” has a kind of text model that Earmark cannot run.")
 
 
 @functools.lru_cache(maxsize=1)

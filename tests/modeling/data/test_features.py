@@ -108,6 +108,7 @@ def tiny_encoder(family, folder, seed=0):
     try:
         import torch
         import transformers as hub
+        from tokenizers.pre_tokenizers import ByteLevel
     except ImportError:
         missing("Install transformers to test the pretrained encoders.")
     torch.manual_seed(seed)
@@ -119,11 +120,14 @@ def tiny_encoder(family, folder, seed=0):
     elif family == "clap":
         audio = {"hidden_size": 32, "patch_embeds_hidden_size": 4, "depths": [1] * 4}
         config = hub.ClapConfig(
-            text_config=small | {"vocab_size": 9, "intermediate_size": 16},
+            text_config=small | {"vocab_size": 261, "intermediate_size": 16},
             audio_config=audio | {"num_attention_heads": [1] * 4},
             projection_dim=32,
         )
         extractor = hub.ClapFeatureExtractor(truncation="rand_trunc")
+        tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+        vocabulary = {token: number for number, token in enumerate(tokens)}
+        hub.RobertaTokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
     else:
         config = hub.Wav2Vec2Config(**small, intermediate_size=16, conv_dim=[8] * 7)
         extractor = hub.Wav2Vec2FeatureExtractor()
