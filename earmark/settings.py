@@ -62,6 +62,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "dashboard.security.bodies.whole_bodies",
     "earmark.failures.refuse_nul",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "dashboard.security.policy.content_security_policy",

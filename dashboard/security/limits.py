@@ -18,7 +18,7 @@ from django.shortcuts import render
 from dashboard.security.addresses import LOOPBACK, client_address
 
 _REMEMBERED_ADDRESSES = 20_000
-_MAX_STRANGER_BYTES = 2 * 2**20
+MAX_STRANGER_BYTES = 2 * 2**20
 
 
 class Allowance:
@@ -57,7 +57,9 @@ class PublicLimitsMiddleware:
     ) -> HttpResponse | None:
         route = request.resolver_match
         for_api = route is not None and route.app_name == "api"  # It reads no stranger's body.
-        if _size(request) > _MAX_STRANGER_BYTES and not (for_api or request.user.is_authenticated):
+        if declared_size(request) > MAX_STRANGER_BYTES and not (
+            for_api or request.user.is_authenticated
+        ):
             return _refuse(request, 413, "This is too large to send without logging in.")
         if getattr(view, "login_required", True) or not settings.EARMARK_RATE_LIMITS:
             return None
@@ -72,7 +74,7 @@ class PublicLimitsMiddleware:
         return response
 
 
-def _size(request: HttpRequest) -> int:
+def declared_size(request: HttpRequest) -> int:
     try:
         return int(request.META.get("CONTENT_LENGTH") or 0)
     except ValueError:  # Django reads no body then.
