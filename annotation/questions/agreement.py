@@ -18,6 +18,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from annotation.questions._overlaps import similarity, summed_similarities
+
 __all__ = ["Agreement", "Alpha", "measure_agreement"]
 
 Distance = Literal["masi", "jaccard"]
@@ -195,34 +197,19 @@ def _disagreements(
     distance: Distance,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(answers,) twice: each answer's mean distance to its unit's others, and to all others.
-
-    Only pairs that share a tag have any similarity, so sparse products find them all.
-    """
+    """(answers,) twice: each answer's mean distance to its unit's others, and to all others."""
     empty = (sets.sum(axis=1) == 0).astype(np.int32)  # Two empty answers agree.
     sets = sparse.csr_array(sparse.hstack([sets, empty[:, None]]))
-    n, length = len(unit), sets.sum(axis=1)
-
-    def similarity(matrix: sparse.csr_array, these: np.ndarray, those: np.ndarray) -> np.ndarray:
-        shared = (matrix[these] @ matrix[those].T).tocoo()
-        i, j, both = these[shared.row], those[shared.col], shared.data
-        score = both / (length[i] + length[j] - both) * (i != j)
-        if distance == "masi":
-            score *= (1 + (both == length[i]).astype(int) + (both == length[j])) / 3
-        return np.bincount(shared.row, score, len(these))
-
-    # With a column for each (unit, tag), answers about different units share nothing.
-    row, column = sets.nonzero()
-    local = np.unique(unit[row] * sets.shape[1] + column, return_inverse=True)[1]
-    apart = sparse.csr_array((np.ones(len(row), np.int32), (row, local)))
-    observed, expected = np.empty(n), np.empty(n)
-    for block in _blocks(np.arange(n)):
-        around = np.arange(*np.searchsorted(unit, [unit[block[0]], unit[block[-1]] + 1]))
-        observed[block] = 1 - similarity(apart, block, around) / others[block]
+    n, length, masi = len(unit), sets.sum(axis=1), distance == "masi"
+    observed, expected = 1 - summed_similarities(sets, unit, masi=masi) / others, np.empty(n)
     for block in _blocks(random.permutation(n)):
         sample = random.choice(n, min(n, max(200, _MOST_PAIRS // n)), replace=False)
+        # Only pairs that share a tag have any similarity, so a sparse product finds them all.
+        shared = (sets[block] @ sets[sample].T).tocoo()
+        i, j = block[shared.row], sample[shared.col]
+        score = similarity(shared.data, length[i], length[j], masi=masi) * (i != j)
         compared = len(sample) - np.isin(block, sample)
-        expected[block] = 1 - similarity(sets, block, sample) / compared
+        expected[block] = 1 - np.bincount(shared.row, score, len(block)) / compared
     return observed, expected
 
 

@@ -91,19 +91,32 @@ def count_marks(answers: Sequence[Given]) -> dict[str, list[Stretch]]:
 
     A listener could mark a stretch if they heard it, and were offered the tag or chose their own.
     """
-    marks = defaultdict(list)
+    marks, offers, free = defaultdict(list), defaultdict(list), defaultdict(list)
     for given in answers:
+        listener = given.listener or (given.answer,)
+        heard = given.scene.start, _end(given.scene), listener
         for row in given.rows:
             if row.start is not None and row.end is not None:
-                marks[row.tag].append((row.start, row.end, given.listener or (given.answer,)))
-    heard = [
-        (given.question.vocabulary and {row.tag for row in given.rows}, given) for given in answers
-    ]
-    found = {}
+                marks[row.tag].append((row.start, row.end, listener))
+        if given.question.vocabulary and given.rows:
+            for tag in {row.tag for row in given.rows}:
+                offers[tag].append(heard)
+        else:
+            free[listener].append(heard)
+    # Those who chose their own tags could have marked any, so they are counted once for all tags.
+    anyone = dict(_sweep([heard for each in free.values() for heard in each]))
+    found: dict[str, list[Stretch]] = {}
     for tag, spans in marks.items():
-        asked = (given for offered, given in heard if not offered or tag in offered)
-        listening = [(g.scene.start, _end(g.scene), g.listener or (g.answer,)) for g in asked]
-        found[tag] = list(_sweep(spans, listening + spans))
+        could = spans + offers[tag]
+        own = [heard for listener in {span[2] for span in could} for heard in free[listener]]
+        counts = dict(_sweep(spans, could + own, own))
+        marked = able = twice = choosers = 0
+        found[tag] = []
+        for start, end in pairwise(sorted(counts.keys() | anyone.keys())):
+            marked, able, twice = counts.get(start, (marked, able, twice))
+            (choosers,) = anyone.get(start, (choosers,))
+            if marked:
+                found[tag].append(Stretch(start, end, marked, choosers + able - twice))
     return {tag: stretches for tag, stretches in found.items() if stretches}
 
 
@@ -120,21 +133,20 @@ def _end(scene: Scene) -> float:
     return scene.start + round(1000 * scene.duration) if scene.duration else math.inf
 
 
-def _sweep(*layers: Sequence[tuple[int, Any, Any]]) -> Iterator[Stretch]:
-    """From the spans of those who marked and those who could. A listener's overlaps count once."""
+def _sweep(*layers: Sequence[tuple[int, Any, Any]]) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """Each time when a span starts or ends, with how many listeners each layer has from then."""
     changes = defaultdict(list)
     for layer, spans in enumerate(layers):
         for start, end, listener in spans:
             changes[start].append((layer, listener, +1))
             changes[end].append((layer, listener, -1))
     present: list[Counter[Hashable]] = [Counter() for _ in layers]
-    for start, end in pairwise(sorted(changes)):
-        for layer, listener, change in changes[start]:
+    for time in sorted(changes):
+        for layer, listener, change in changes[time]:
             present[layer][listener] += change
             if not present[layer][listener]:
                 del present[layer][listener]
-        if present[0]:
-            yield Stretch(start, end, *map(len, present))
+        yield time, tuple(map(len, present))
 
 
 def _comparable(answers: Sequence[Given]) -> list[list[Given]]:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from annotation.rules._cells import cells
+
 Terms = Mapping[str, float]
 
 _BLOCK = 100  # Answers are compared in blocks, which keeps the time linear in their number.
@@ -55,14 +57,18 @@ def measure_fits(
     totals = membership @ own + outside
     rarity = np.log1p(len(clip_rows) / np.maximum((totals > 0).sum(axis=0), 1))
     comparable = totals.sum(axis=1)[clips] - own.sum(axis=1) > 1e-6
+    squares = totals.power(2) @ rarity**2
 
     def fit(rows: Sequence[int]) -> Fit:
         if len(rows) < max(fewest, SMALLEST_BLOCK):
             return Fit(len(rows))
         excess = variance = 0.0
         for block in np.array_split(np.array(rows), -(-len(rows) // _BLOCK)):
-            mine = own[block]
-            cosines = _cosines(mine, totals[clips[block]] - mine, rarity)
+            used = np.unique(own[block].indices)
+            mine = cells(own, block, used) * rarity[used]
+            said = cells(totals, clips[block], used) * rarity[used]
+            unused = np.maximum(squares[clips[block]] - (said**2).sum(axis=1), 0)
+            cosines = _cosines(mine, said - mine, unused)
             # The root keeps a few perfect matches from outweighing many fair ones.
             block_excess, block_variance = _against_chance(np.sqrt(cosines))
             excess += block_excess
@@ -95,15 +101,14 @@ def _against_chance(similarity: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def _cosines(
-    left: sparse.csr_array, right: sparse.csr_array, weights: NDArray[np.float64]
+    left: NDArray[np.float64], right: NDArray[np.float64], beyond: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The cosine between every two rows, with columns scaled by `weights`; 0 for an empty row."""
-    left, right = left.copy(), right.copy()
-    lengths = []
-    for matrix in (left, right):
-        matrix.data *= weights[matrix.indices]
-        lengths.append(np.sqrt(matrix.power(2).sum(axis=1)))
-    return np.maximum((left @ right.T).toarray(), 0) / np.maximum(np.outer(*lengths), 1e-9)
+    """The cosine between every two rows; 0 for an empty one.
+
+    `beyond` is each right row's sum of squares in the columns that were left out.
+    """
+    lengths = np.sqrt(np.outer((left**2).sum(axis=1), (right**2).sum(axis=1) + beyond))
+    return np.maximum(left @ right.T, 0) / np.maximum(lengths, 1e-9)
 
 
 def _matrix(rows: Iterable[Terms]) -> sparse.csr_array:

@@ -1,10 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from annotation.questions import agreement
+from annotation.questions import _overlaps, agreement
 from annotation.questions.agreement import measure_agreement
 from tests.dashboard.releases.readers import reader
 
@@ -40,6 +42,47 @@ def test_alpha_equals_nltks(answers, distance):
     for tag, alpha in found.by_tag.items():
         expected = theirs(lambda tags, tag=tag: tag in tags, metrics.binary_distance)
         assert alpha.alpha == pytest.approx(expected)
+
+
+def pairwise_alpha(answers, distance):
+    def apart(one, other):
+        if one == other:
+            return 0
+        weight = 1 if distance == "jaccard" else 2 / 3 if one < other or other < one else 1 / 3
+        return 1 - weight * len(one & other) / len(one | other)
+
+    def total(sets):
+        return sum(apart(one, other) for one in sets for other in sets) / (len(sets) - 1)
+
+    units = [[tags for at, tags in answers if at == unit] for unit in dict(answers)]
+    units = [sets for sets in units if len(sets) > 1]
+    chance = total([tags for sets in units for tags in sets]) if units else 0
+    return pytest.approx(1 - sum(map(total, units)) / chance, abs=1e-9) if chance else None
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 2), st.frozensets(st.integers(0, 8))), min_size=2, max_size=40
+    ),
+    st.sampled_from(["masi", "jaccard"]),
+    st.sampled_from([0.01, 1, 4, 1000]),  # From comparing every pair to counting every subset.
+    st.sampled_from([20, 1000]),
+)
+def test_alpha_equals_its_definition_over_every_pair(answers, distance, subsets, at_once):
+    matrix = sparse.csr_array([[tag in tags for tag in range(9)] for _, tags in answers])
+    units = np.array([unit for unit, _ in answers])
+    with patch.multiple(_overlaps, _SUBSETS_PER_PAIR=subsets, _AT_ONCE=at_once):
+        found = measure_agreement(matrix, units, distance=distance, max_tags=0)
+    assert (found and found.overall.alpha) == pairwise_alpha(answers, distance)
+
+
+def test_long_answers_that_nearly_match_are_not_taken_apart_into_subsets():
+    answers = [(0, frozenset(range(n, 60 + n))) for n in range(4)] + [(0, frozenset([9]))]
+    answers += [(1, frozenset([70])), (1, frozenset([70, 9]))]
+    matrix = sparse.csr_array([[tag in tags for tag in range(71)] for _, tags in answers])
+    found = measure_agreement(matrix, np.array([unit for unit, _ in answers]))
+    assert found.overall.alpha == pairwise_alpha(answers, "masi")
 
 
 def test_empty_answers_agree_with_each_other_alone():

@@ -147,3 +147,25 @@ def test_only_those_who_heard_a_stretch_and_were_offered_its_tag_count_against_i
     assert count_marks([marker, later, not_offered]) == {
         "dog": [(21_000, 22_000, 1, 1), (22_000, 23_000, 1, 2)]
     }
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(19, 22), spans)))
+def test_each_stretch_counts_its_listeners_once_whatever_they_were_asked(said):
+    (free,) = read_questions([{"key": "events", "kind": "spans"}])
+    answers = [
+        answers_to(
+            free if chose else QUESTIONS["events"], {(user, at): cell_of(marks)}, Scene(at, 2)
+        )[0]
+        for user, chose, at, marks in said
+    ]
+    found = count_marks(answers)
+    for tag in ("dog", "car"):
+        for time in np.arange(19.25, 25, 0.5):
+            marked = {
+                user
+                for user, *_, marks in said
+                if any(t == tag and a < time < b for t, a, b in marks)
+            }
+            could = marked | {user for user, _, at, _ in said if at < time < at + 2}
+            counts = [s[2:] for s in found.get(tag, ()) if s.start < 1000 * time < s.end]
+            assert counts == [(len(marked), len(could))] * bool(marked)
