@@ -59,7 +59,9 @@ def count_votes(clips: Sequence[Clip]) -> dict[int, Votes]:
     found = {}
     for clip in clips:
         answers = [*said[clip.pk, None].items(), *said[None, clip.track_id].items()]
-        totals = sum((counts for _, counts in answers), Counter[int]())
+        totals = Counter[int]()
+        for _, counts in answers:
+            totals.update(counts)
         votes = [Vote(pk, names[pk][0], n, names[pk][1]) for pk, n in totals.items()]
         votes.sort(key=lambda vote: (-vote.votes, vote.label))
         found[clip.pk] = Votes(votes, answers)
@@ -69,17 +71,21 @@ def count_votes(clips: Sequence[Clip]) -> dict[int, Votes]:
 def count_asked(clip: Clip, given: Votes) -> dict[int, int]:
     """For each tag that the clip was given, how many listeners gave it or could have."""
     cells = read_task_cells(clip.collection, _answers([clip]))
-    asked = {}
-    for tag in (vote.tag_id for vote in given.tags):
-        shown = {answer for answer, tags in cells.shown.items() if tag in tags}
-        vouched = any(answer in shown and counts[tag] for answer, counts in given.answers)
-        asked[tag] = len(shown) + sum(
-            max(counts.values())
-            for answer, counts in given.answers
-            if answer not in shown
-            and (counts[tag] or not (vouched or answer in cells.shown.keys() - cells.typed.keys()))
-        )
-    return asked
+    shown = Counter(tag for tags in cells.shown.values() for tag in set(tags))
+    # Whoever typed could have given any tag, unless it is known from a list that offered it.
+    anything, covered, unasked, vouched = 0, Counter[int](), Counter[int](), set()
+    for answer, counts in given.answers:
+        listeners, seen = max(counts.values()), set(cells.shown.get(answer or 0, ()))
+        free = answer not in cells.shown or answer in cells.typed
+        vouched |= counts.keys() & seen
+        unasked.update(dict.fromkeys(counts.keys() - seen, listeners))
+        if free:
+            anything += listeners
+            covered.update(dict.fromkeys(counts.keys() | seen, listeners))
+    return {
+        tag: shown[tag] + unasked[tag] + (0 if tag in vouched else anything - covered[tag])
+        for tag in (vote.tag_id for vote in given.tags)
+    }
 
 
 def _answers(clips: Sequence[Clip]) -> QuerySet[Answer]:
