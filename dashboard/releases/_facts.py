@@ -1,20 +1,26 @@
 """What a release says of itself, as JSON: its measures, and how its answers were gathered."""
 
 from collections import Counter, defaultdict
+from functools import cache
 from statistics import median
 from typing import Any
 
+import numpy as np
+import pandas as pd
+import pyarrow
 from django.db.models import Count, Max, Min
+from pyarrow import compute
+from scipy import sparse
 
 from annotation.exporting import read_background
 from annotation.models import Collection, RuleSet
-from annotation.questions import Scene, by_question, pooling
+from annotation.questions import Row, Scene, by_question, pooling
 from annotation.questions.agreement import measure_agreement
 from annotation.rules import Policy
 from annotation.rules.table import TABLE, rules_for
-from dashboard.releases.contents import Answer, Clip, Contents, numbered
-from dashboard.releases.formats.tables import responses_of
+from dashboard.releases.contents import Clip, Contents
 from dashboard.releases.options import SPLITS
+from dashboard.releases.shards import Shard, offsets
 from dashboard.steering.checks import audit_precision
 from hits.models import Campaign
 
@@ -30,66 +36,103 @@ _SETTINGS = {name for rule in TABLE.values() for name in rule.settings}
 
 
 def measure(contents: Contents) -> dict[str, Any]:
-    whole = _sizes(contents.clips, contents.accepted)
-    responses = sum(len(responses_of(a)) for a in contents.accepted) if contents.questions else 0
-    per_clip = [n for clip in contents.answers_by_clip if (n := contents.listeners(clip))]
+    # The last place is that of the tracks with no clip.
+    triples, named = np.zeros(len(contents.clips) + 1, int), np.zeros(len(contents.users), bool)
+    per_clip: list[int] = []
+    responses = 0
+    for shard in contents.shards:
+        np.add.at(triples, shard["place"][shard.triples.answer], 1)
+        named[shard["user"]] = True
+        per_clip += contents.pool(shard).listeners.tolist()
+        responses += int((shard["task"][shard.triples.answer] == 0).sum())
+        responses += len(shard.answers["responses"].filter(shard["accepted"]).flatten())
+    whole, known = _sizes(contents.clips), [n for n in per_clip if n > 0]
+    splits = np.array([clip.split for clip in contents.clips], str)
     return {
         "counts": {
             **{name: whole[name] for name in ("artists", "tracks", "clips")},
-            "tagged_clips": len(contents.answers_by_clip),
-            "listeners": len({answer.user for answer in contents.answers} - {""}),
-            "answers": len(contents.answers),
-            "accepted": len(contents.accepted),
-            "rejected": len(contents.answers) - len(contents.accepted),
-            "triples": whole["triples"],
-            "tags": whole["tags"],
+            "tagged_clips": sum(map(bool, per_clip)),
+            "listeners": int(named[1:].sum()),
+            "answers": contents.answers,
+            "accepted": contents.accepted,
+            "rejected": contents.answers - contents.accepted,
+            "triples": int(triples.sum()),
+            "tags": len(contents.tags),
             **({"responses": responses} if contents.questions else {}),
         },
         "answers_per_clip": (
-            {"least": min(per_clip), "median": median(per_clip), "most": max(per_clip)}
-            if per_clip
-            else None
+            {"least": min(known), "median": median(known), "most": max(known)} if known else None
         ),
         "splits": {
-            split: _sizes(
-                [clip for clip in contents.clips if clip.split == split],
-                [a for a in contents.accepted if a.clips and a.clips[0].split == split],
-            )
+            split: {
+                **_sizes([clip for clip in contents.clips if clip.split == split]),
+                "triples": int(triples[:-1][splits == split].sum()),
+                "tags": len(np.unique(contents.clip_tags[splits == split].indices)),
+            }
             for split in SPLITS
         },
         "agreement": _agreement(contents),
     }
 
 
-def _sizes(clips: list[Clip], answers: list[Answer]) -> dict[str, int]:
+def _sizes(clips: list[Clip]) -> dict[str, int]:
     tracks = {clip.track for clip in clips if clip.track}
     return {
         "clips": len(clips),
         "tracks": len(tracks),
         "artists": len({track.artist.casefold() for track in tracks} - {""}),
-        "triples": sum(1 for answer in answers for _ in answer.triples()),
-        "tags": len({form.tag for answer in answers for form in answer.forms}),
     }
+
+
+def count_exclusions(contents: Contents) -> dict[str, int]:
+    """Rejected answers by the rules that fired on them. One answer may count for several."""
+    counts: Counter[str] = Counter()
+    for shard in contents.shards:
+        rejected = ~shard["accepted"]
+        for by_person, rules in zip(
+            shard["overridden"][rejected], shard["rules"][rejected], strict=True
+        ):
+            counts.update(["overridden"] if by_person else (rules or "").split())
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _compared(contents: Contents, shard: Shard) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+    """The tags, the clip or track, and the track or clip, of each answer that is compared.
+
+    The last clip comes first. Its answers are in the order of their forms, and not of pseudonyms,
+    so that the same data has the same figures in each release.
+    """
+    clip, track, user = shard["clip"], len(contents.clips) + shard["track"], shard["user"]
+    unit = np.where(clip < 0, track, clip).astype(np.int64)
+    rows = np.flatnonzero(shard["accepted"] & (user > 0) & (shard["task"] == 0))
+    # A listener who answered a clip twice would be agreeing with themselves.
+    rows = np.sort(rows[np.unique(unit[rows] * len(contents.users) + user[rows], True)[1]])[::-1]
+    uses = shard.uses
+    forms = np.sort(uses.answer * len(contents.forms) + uses.form) % max(len(contents.forms), 1)
+    # As bytes, the high ones first, lists of numbers sort as they would in Python.
+    buffers = (4 * offsets(uses.answer, len(shard)), forms.astype(">u4").tobytes())
+    said = pyarrow.Array.from_buffers(
+        pyarrow.large_binary(), len(shard), [None, *map(pyarrow.py_buffer, buffers)]
+    )
+    keys = pyarrow.table({"unit": pd.factorize(unit[rows])[0], "said": said.take(rows.copy())})
+    rows = rows[compute.sort_indices(keys, [("unit", "ascending"), ("said", "ascending")])]
+    tags = contents.matrix(shard, uses)[rows][:, contents.tags] > 0
+    return tags, unit[rows], np.where(shard["track"] < 0, clip, track)[rows]
 
 
 def _agreement(contents: Contents) -> dict[str, Any] | None:
     """Of the answers to the paper's task. Each question of another task has its own."""
-    tagged = [answer for answer in contents.accepted if answer.user and not answer.task]
-    # A listener who answered a clip twice would be agreeing with themselves.
-    once = {(a.user, a.clip or a.track): a for a in reversed(tagged)}
-    # Not in the order of pseudonyms, so that the same data has the same figures in each release.
-    units = dict(zip(once, numbered(unit for _, unit in once).tolist(), strict=True))
-    keys = sorted(once, key=lambda key: (units[key], sorted(once[key].forms)))
-    answers = [once[key] for key in keys]
+    parts = [_compared(contents, shard) for shard in contents.shards]
+    sets, units, clusters = zip(*reversed(parts), strict=True)
     found = measure_agreement(
-        contents.matrix([answer] for answer in answers),
-        numbered(answer.clip or answer.track for answer in answers),
-        clusters=numbered(answer.track or answer.clip for answer in answers),
+        sparse.vstack(sets),
+        pd.factorize(np.concatenate(units))[0],
+        clusters=pd.factorize(np.concatenate(clusters))[0],
         seed=contents.options.seed,
     )
     if found is None:
         return None
-    tags = list(contents.tags)
+    tags = [contents.labels[tag] for tag in contents.tags]
     return {
         **pooling.rounded(found.overall),
         "distance": "masi",
@@ -104,15 +147,16 @@ def _agreement(contents: Contents) -> dict[str, Any] | None:
 
 def measure_questions(contents: Contents) -> list[dict[str, Any]]:
     """Each question's figure and agreement. Captions are left to the tables."""
-    given = defaultdict(list)
-    for number, answer in enumerate(contents.accepted):
-        clip, track = answer.clip, answer.track
-        heard = clip or track
-        scene = Scene(clip.offset if clip else None, heard.duration if heard else None)
-        about = (track.key if track else "", clip.key if clip else "")
-        for key, rows in by_question(row for row, _ in answer.responses).items():
-            question = contents.questions[key]
-            given[key].append(pooling.Given(number, answer.user, *about, question, scene, rows))
+    given, scene_of = defaultdict(list), cache(Scene)
+    alike: dict[tuple[Row, ...], tuple[Row, ...]] = {}  # Most answers have their equals.
+    for shard in contents.shards if contents.questions else ():
+        for n, user, clip, track in contents.subjects(shard, np.flatnonzero(shard["accepted"])):
+            heard = clip or track
+            scene = scene_of(clip.offset if clip else None, heard.duration if heard else None)
+            head = (shard.before + n, user, track.key if track else "", clip.key if clip else "")
+            for key, each in by_question(row for row, _ in shard.responses[n]).items():
+                rows = alike.setdefault(tuple(each), tuple(each))
+                given[key].append(pooling.Given(*head, contents.questions[key], scene, rows))
     return [
         pooling.measure(question, given[key], seed=contents.options.seed) | {"quotes": []}
         for key, question in contents.questions.items()

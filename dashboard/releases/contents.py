@@ -1,16 +1,20 @@
-"""A release's data in memory. It is read once, so every file tells the same story."""
+"""A release's data. It is read once, so every file tells the same story.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+The catalogue and the vocabulary are held in memory, and the answers on disk.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow
 from scipy import sparse
 
-from annotation.questions import Question, Row
+from annotation.questions import Question
 from dashboard.releases.options import SPLITS, ReleaseOptions
+from dashboard.releases.shards import Shard, Shards, Uses
 from dashboard.releases.splits import split_clips
 
 
@@ -22,7 +26,8 @@ class Track:
     album: str = ""
     album_artist: str = ""
     duration: float | None = None
-    clips: list["Clip"] = field(default_factory=list)
+    #: Their places in `Contents.clips`.
+    clips: list[int] = field(default_factory=list)
 
 
 @dataclass(slots=True, eq=False)
@@ -45,40 +50,23 @@ class Form(NamedTuple):
     tag: str
 
 
-@dataclass(slots=True, eq=False)
-class Answer:
-    """`user` is empty if it is pooled, and `clip` is None if it is for the whole `track`."""
+class Pooled(NamedTuple):
+    """What the accepted answers say of a shard's clips. A whole track's hold for each clip."""
 
-    user: str
-    clip: Clip | None
-    track: Track | None
-    forms: dict[Form, int]
-    accepted: bool = True
-    by_person: bool = False
-    rules: str = ""
-    seconds: float | None = None
-    played: float | None = None
-    campaign: str = ""
-    #: The typed forms of each category, as JSON.
-    categories: str = ""
-    rehearsal: bool = False
-    #: Its task's number in the release. The paper's task is 0, and has forms but no responses.
-    task: int = 0
-    #: Each row under its tag's label, beside the text that was shown or typed.
-    responses: Sequence[tuple[Row, str]] = ()
+    #: (clips, answers) Ones.
+    answers: sparse.csr_array
+    #: (clips, labels) How many listeners gave each.
+    counts: sparse.csr_array
+    #: (clips,) How many answers each has. Pooled data does not say, and has -1.
+    listeners: np.ndarray
+    #: (clips,) Whether one of them comes from a rehearsal.
+    rehearsed: np.ndarray
 
-    @property
-    def clips(self) -> list[Clip]:
-        """Those that it holds for."""
-        return [self.clip] if self.clip else self.track.clips if self.track else []
-
-    def triples(self) -> Iterator[tuple[Form, int]]:
-        """Its forms and their counts. A listener who typed one tag in two ways used it once."""
-        seen = set()
-        for form, count in self.forms.items():
-            if not self.user or form.tag not in seen:
-                seen.add(form.tag)
-                yield form, count
+    def ranked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The clip, the label and the value of each count, with a clip's commonest first."""
+        found = self.counts.sorted_indices().tocoo()
+        order = np.argsort(found.row * found.data.max(initial=0) - found.data, kind="stable")
+        return found.row[order], found.col[order], found.data[order]
 
 
 class Inferred(NamedTuple):
@@ -100,8 +88,13 @@ class Contents:
     date: str
     options: ReleaseOptions
     simulated: bool
+    tracks: list[Track]
     clips: list[Clip]
-    answers: list[Answer]
+    #: In order. The first is empty, for pooled answers.
+    users: list[str]
+    #: In order, whether or not an answer has them.
+    forms: list[Form]
+    shards: Shards
     inferred: Inferred | None = None
     #: By key, each question that an answer was asked.
     questions: dict[str, Question] = field(default_factory=dict)
@@ -110,58 +103,97 @@ class Contents:
     tasks: list[list[dict[str, Any]]] = field(default_factory=list)
 
     @cached_property
-    def accepted(self) -> list[Answer]:
-        return [answer for answer in self.answers if answer.accepted]
+    def answers(self) -> int:
+        return sum(map(len, self.shards))
+
+    @cached_property
+    def accepted(self) -> int:
+        return sum(int(shard["accepted"].sum()) for shard in self.shards)
 
     @cached_property
     def rehearsal_answers(self) -> int:
-        return sum(answer.rehearsal for answer in self.answers)
+        return sum(int(shard["rehearsal"].sum()) for shard in self.shards)
 
     @cached_property
-    def tags(self) -> dict[str, int]:
-        """Each accepted tag's uses, the commonest first."""
-        uses: Counter[str] = Counter()
-        for answer in self.accepted:
-            for form, count in answer.triples():
-                uses[form.tag] += count
-        return dict(sorted(uses.items(), key=lambda item: (-item[1], item[0])))
+    def labels(self) -> list[str]:
+        """The forms' tags, in order."""
+        return sorted({form.tag for form in self.forms})
 
     @cached_property
-    def answers_by_clip(self) -> Mapping[Clip, list[Answer]]:
-        """The accepted answers that hold for each clip, a whole track's among them."""
-        found = defaultdict(list)
-        for answer in self.accepted:
-            for clip in answer.clips:
-                found[clip].append(answer)
-        return dict(found)
+    def label_of(self) -> np.ndarray:
+        """(forms,) Places in `labels`."""
+        places = {label: n for n, label in enumerate(self.labels)}
+        return np.array([places[form.tag] for form in self.forms], np.int64)
 
-    def counts(self, clip: Clip) -> dict[str, int]:
-        """How many listeners gave the clip each tag, the commonest first."""
-        counts: Counter[str] = Counter()
-        for answer in self.answers_by_clip.get(clip, []):
-            for form, count in answer.triples():
-                counts[form.tag] += count
-        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    @cached_property
+    def tags(self) -> np.ndarray:
+        """The places of the accepted labels, the commonest first."""
+        uses = np.zeros(len(self.labels), np.int64)
+        for shard in self.shards:
+            np.add.at(uses, self.label_of[shard.triples.form], shard.triples.times)
+        return np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
 
-    def listeners(self, clip: Clip) -> int | None:
-        """How many answers the clip has. Pooled data does not say."""
-        answers = self.answers_by_clip.get(clip, [])
-        return len(answers) if all(answer.user for answer in answers) else None
+    def subjects(
+        self, shard: Shard, rows: np.ndarray
+    ) -> Iterator[tuple[int, str, Clip | None, Track | None]]:
+        """Each of these answers, with its user, its clip unless it is for the track, and that."""
+        columns = (shard[name][rows].tolist() for name in ("user", "clip", "track"))
+        users, clips, tracks = self.users, self.clips, self.tracks
+        for n, user, clip, track in zip(rows.tolist(), *columns, strict=True):
+            yield (
+                n,
+                users[user],
+                clips[clip] if clip >= 0 else None,
+                tracks[track] if track >= 0 else None,
+            )
 
-    def rehearsed(self, clip: Clip) -> bool:
-        """Whether one of the clip's accepted answers comes from a rehearsal."""
-        return any(answer.rehearsal for answer in self.answers_by_clip.get(clip, []))
+    def matrix(self, shard: Shard, uses: Uses) -> sparse.csr_array:
+        """(answers, labels) The counts of these uses."""
+        cells = uses.times, (uses.answer, self.label_of[uses.form])
+        return sparse.csr_array(cells, shape=(len(shard), len(self.labels)))
 
-    def matrix(self, rows: Iterable[Iterable[Answer]]) -> sparse.csr_array:
-        """(rows, tags) Positive where one of a row's accepted answers has the tag."""
-        column = {tag: n for n, tag in enumerate(self.tags)}
-        indices: list[int] = []
-        ends = [0]
-        for answers in rows:
-            indices += sorted({column[form.tag] for answer in answers for form in answer.forms})
-            ends.append(len(indices))
-        shape = (len(ends) - 1, len(column))
-        return sparse.csr_array((np.ones(len(indices), np.int8), indices, ends), shape=shape)
+    def pool(self, shard: Shard) -> Pooled:
+        clip, accepted = shard["clip"], shard["accepted"]
+        own, whole = np.flatnonzero(accepted & (clip >= 0)), np.flatnonzero(accepted & (clip < 0))
+        spread = [self.tracks[track].clips for track in shard["track"][whole]]
+        clips = np.concatenate([clip[own], *spread]).astype(int) - shard.clips.start
+        answers = np.append(own, np.repeat(whole, np.fromiter(map(len, spread), int)))
+        shape = len(shard.clips), len(shard)
+        held = sparse.csr_array((np.ones(len(clips), np.int64), (clips, answers)), shape=shape)
+        return Pooled(
+            answers=held,
+            counts=held @ self.matrix(shard, shard.triples),
+            listeners=np.where(held @ (shard["user"] == 0), -1, np.diff(held.indptr)),
+            rehearsed=held @ shard["rehearsal"] > 0,
+        )
+
+    @cached_property
+    def clip_tags(self) -> sparse.csr_array:
+        """(clips, tags) Whether one of a clip's accepted answers has the tag."""
+        parts = [self.pool(shard).counts[:, self.tags] > 0 for shard in self.shards]
+        return sparse.csr_array(sparse.vstack(parts))
+
+    def cells(self, column: str, places: np.ndarray) -> pyarrow.Array:
+        """A table's column, from the places of its users, tracks, labels, forms or clips.
+
+        Call it after `split`.
+        """
+        return self._columns[column].take(or_null(places))
+
+    @cached_property
+    def _columns(self) -> dict[str, pyarrow.Array]:
+        text, number = pyarrow.string(), pyarrow.float64()
+        return {
+            "user": pyarrow.array([user or None for user in self.users], text),
+            "track": pyarrow.array([track.key for track in self.tracks], text),
+            "tag": pyarrow.array(self.labels, text),
+            "typed": pyarrow.array([form.typed for form in self.forms], text),
+            "clip": pyarrow.array([clip.key for clip in self.clips], text),
+            "clip's track": pyarrow.array([c.track and c.track.key for c in self.clips], text),
+            "offset": pyarrow.array([clip.offset for clip in self.clips], number),
+            "duration": pyarrow.array([clip.duration for clip in self.clips], number),
+            "split": pyarrow.array([clip.split for clip in self.clips], text),
+        }
 
     def split(self) -> str:
         """Put each clip in a split, and return what was kept apart: artists, or else tracks."""
@@ -170,7 +202,7 @@ class Contents:
         named = {artist for artist in artists if isinstance(artist, str)}
         by_artist = named and len(set(artists)) >= np.count_nonzero(self.options.shares)
         chosen = split_clips(
-            self.matrix(self.answers_by_clip.get(clip, []) for clip in self.clips),
+            self.clip_tags,
             numbered(artists if by_artist else tracks),
             shares=self.options.shares,
             seed=self.options.seed,
@@ -178,6 +210,11 @@ class Contents:
         for clip, split in zip(self.clips, chosen.tolist(), strict=True):
             clip.split = SPLITS[split]
         return "artist" if by_artist else "track" if any(c.track for c in self.clips) else "clip"
+
+
+def or_null(numbers: np.ndarray) -> pyarrow.Array:
+    """With null for -1."""
+    return pyarrow.array(numbers, mask=numbers < 0)
 
 
 def numbered(things: Iterable[object]) -> np.ndarray:

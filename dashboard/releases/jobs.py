@@ -2,43 +2,50 @@
 
 import hashlib
 import json
-import shutil
+import os
+import stat
 import uuid
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import pyarrow
 from django.core.files import File
-from django.db.models import Max
-from django.utils import timezone
 
 from annotation import models
 from annotation.audit import record_decision
 from annotation.collections import locked
-from annotation.exporting import ShownResponses, listener_names
 from annotation.exporting.private import PrivateText
 from annotation.models import Collection, User
-from annotation.questions import dump_questions
-from annotation.questions.actions import answered_tasks
 from dashboard.models import Release
-from dashboard.releases._facts import describe_sources, measure, measure_questions, total_background
-from dashboard.releases._snapshot import count_exclusions, read_answers
+from dashboard.releases._facts import (
+    count_exclusions,
+    describe_sources,
+    measure,
+    measure_questions,
+    total_background,
+)
+from dashboard.releases._snapshot import read_contents, snapshot
 from dashboard.releases.actions import caveats, check_release, size_in_words
 from dashboard.releases.contents import Clip, Contents, Inferred
 from dashboard.releases.formats.croissant import write_croissant
 from dashboard.releases.formats.datasheet import Statements, datasheet
 from dashboard.releases.formats.huggingface import write_huggingface
-from dashboard.releases.formats.jams import write_jams
+from dashboard.releases.formats.jams import jams_files
 from dashboard.releases.formats.tables import tables_of, write_table
 from dashboard.releases.options import ReleaseOptions
+from jobs.chunking import chunks
 from jobs.errors import InputError
 from jobs.progress import Progress
 from jobs.scratch import scratch_folder
 
 #: The version of a release's layout, in `release.json`.
 FORMAT_VERSION = 2
+_MODE = stat.S_IFREG | 0o644
+_LEVEL = 3  # Of deflation. The usual 6 takes twice as long, and saves a twentieth.
 
 
 def build_release(
@@ -50,48 +57,39 @@ def build_release(
     user_id: int | None = None,
 ) -> dict[str, Any]:
     """Freeze the collection as it is now. The release appears only once it is whole."""
-    collection, chosen = Collection.objects.get(pk=collection_id), ReleaseOptions(**options)
-    check_release(collection, name, chosen)
+    chosen = ReleaseOptions(**options)
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # Its own keeps 0.1 GB that it has freed.
     progress(0, 1, "Reading the answers")
-    set_aside = _set_aside(collection)
-    # What the requester wrote for a campaign may name a listener too.
-    scrub = (lambda value: value) if chosen.real_ids else PrivateText(collection).scrub
-    contents, listeners = _read(collection, name, chosen, scrub)
-    progress(0.1, 1, "Splitting the clips and measuring agreement")
-    facts = {
-        "format_version": FORMAT_VERSION,
-        "collection": collection.name,
-        "name": name,
-        "date": contents.date,
-        "simulated": contents.simulated,
-        "rehearsal_answers": contents.rehearsal_answers,
-        "data_version": collection.data_version,
-        "languages": list(collection.keyer.languages),
-        "options": asdict(chosen),
-        "split_by": contents.split(),
-        **measure(contents),
-        "questions": scrub(measure_questions(contents)),
-        "tasks": contents.tasks,
-        "background": total_background(collection, listeners),
-        **scrub(describe_sources(collection)),
-        "exclusions": count_exclusions(contents.answers),
-        "inferred": _infer(collection, contents, progress) if "inferred" in chosen.extras else {},
-    }
-    for split, share in zip(facts["splits"], chosen.shares, strict=True):
-        if share and not facts["splits"][split]["clips"]:
-            progress.log(f"The {split} split is empty: there are too few {facts['split_by']}s.")
-    warnings = caveats(asdict(chosen), rehearsal_answers=contents.rehearsal_answers)
-    for warning in warnings:
-        progress.log(warning)
-    release = Release(
-        collection=collection, name=name, options=asdict(chosen), data_version=facts["data_version"]
-    )
     with scratch_folder() as scratch:
+        with snapshot():
+            collection = Collection.objects.get(pk=collection_id)
+            check_release(collection, name, chosen)
+            set_aside = _set_aside(collection)
+            # What the requester wrote for a campaign may name a listener too.
+            scrub = (lambda value: value) if chosen.real_ids else PrivateText(collection).scrub
+            contents, listeners = read_contents(
+                collection, name, chosen, folder=scratch, scrub=scrub
+            )
+            sources = {
+                "background": total_background(collection, listeners),
+                **scrub(describe_sources(collection)),
+            }
+        facts = _facts(collection, contents, sources, scrub, progress)
+        warnings = caveats(asdict(chosen), rehearsal_answers=contents.rehearsal_answers)
+        for warning in warnings:
+            progress.log(warning)
+        release = Release(
+            collection=collection,
+            name=name,
+            options=asdict(chosen),
+            data_version=facts["data_version"],
+        )
         folder, archive = scratch / "release", scratch / "release.zip"
         folder.mkdir()
-        release.datasheet = _write(contents, facts, folder, progress.part(0.7, 0.95))
-        progress(0.95, 1, "Packing")
-        _pack(folder, archive, root=release.file_name.removesuffix(".zip"))
+        release.datasheet = _write(contents, facts, folder, progress.part(0.7, 0.85))
+        progress(0.85, 1, "Packing")
+        jams = jams_files(contents) if "jams" in chosen.extras else ()
+        _pack(folder, jams, archive, root=release.file_name.removesuffix(".zip"))
         release.facts = facts
         release.size, release.digest = archive.stat().st_size, _sha256(archive)
         with archive.open("rb") as file:
@@ -109,34 +107,42 @@ def build_release(
     }
 
 
+def _facts(
+    collection: Collection,
+    contents: Contents,
+    sources: dict[str, Any],
+    scrub: Callable[[Any], Any],
+    progress: Progress,
+) -> dict[str, Any]:
+    """Split the clips and infer their labels, and say what the release then holds."""
+    progress(0.1, 1, "Splitting the clips and measuring agreement")
+    chosen = contents.options
+    facts = {
+        "format_version": FORMAT_VERSION,
+        "collection": collection.name,
+        "name": contents.name,
+        "date": contents.date,
+        "simulated": contents.simulated,
+        "rehearsal_answers": contents.rehearsal_answers,
+        "data_version": collection.data_version,
+        "languages": list(collection.keyer.languages),
+        "options": asdict(chosen),
+        "split_by": contents.split(),
+        **measure(contents),
+        "questions": scrub(measure_questions(contents)),
+        "tasks": contents.tasks,
+        **sources,
+        "exclusions": count_exclusions(contents),
+        "inferred": _infer(collection, contents, progress) if "inferred" in chosen.extras else {},
+    }
+    for split, share in zip(facts["splits"], chosen.shares, strict=True):
+        if share and not facts["splits"][split]["clips"]:
+            progress.log(f"The {split} split is empty: there are too few {facts['split_by']}s.")
+    return facts
+
+
 def _set_aside(collection: Collection) -> set[int]:
     return set(collection.rule_sets.filter(set_aside=True).values_list("pk", flat=True))
-
-
-def _read(
-    collection: Collection, name: str, options: ReleaseOptions, scrub: Callable[[Any], Any]
-) -> tuple[Contents, set[int]]:
-    last = collection.answers.aggregate(last=Max("pk"))["last"]
-    salt = f"release {name} {collection.data_version}"
-    names = listener_names(collection, real_ids=options.real_ids, salt=salt)
-    tasks, shown = answered_tasks(collection), ShownResponses(collection, real_ids=options.real_ids)
-    clips, answers, listeners = read_answers(
-        collection, names, last=last, tasks=tasks, shown=shown, scrub=scrub
-    )
-    questions = shown.pool(tasks)
-    contents = Contents(
-        collection=collection.name,
-        name=name,
-        date=timezone.localdate().isoformat(),
-        options=options,
-        simulated=collection.simulated,
-        clips=clips,
-        answers=answers,
-        questions=questions,
-        settings=scrub(dump_questions(questions.values())),
-        tasks=[scrub(dump_questions(shown.pool([task]).values())) for task in tasks],
-    )
-    return contents, listeners
 
 
 def _infer(collection: Collection, contents: Contents, progress: Progress) -> dict[str, Any]:
@@ -152,7 +158,8 @@ def _infer(collection: Collection, contents: Contents, progress: Progress) -> di
         progress.log(f"The release has no inferred labels. {error}")
         return {"reason": str(error)}
     by_pk = {clip.pk: clip for clip in contents.clips}
-    kept = [n for n, label in enumerate(found.labels) if label in contents.tags]
+    tags = {contents.labels[tag] for tag in contents.tags}
+    kept = [n for n, label in enumerate(found.labels) if label in tags]
     contents.inferred = Inferred(
         model=found.title,
         clips=[by_pk.get(pk) for pk in found.clip_ids.tolist()],
@@ -168,10 +175,10 @@ def _infer(collection: Collection, contents: Contents, progress: Progress) -> di
 def _write(
     contents: Contents, facts: dict[str, Any], folder: Path, report: Callable[..., None]
 ) -> str:
-    """Write every file, add the tables' sizes to the facts, and return the datasheet."""
+    """Write all but JAMS, add the tables' sizes to the facts, and return the datasheet."""
     tables, facts["rows"] = tables_of(contents), {}
     for done, table in enumerate(tables):
-        report(done, len(tables) + 2, f"Writing {table.name}")
+        report(done, len(tables) + 1, f"Writing {table.name}")
         facts["rows"][table.name] = write_table(table, contents, folder)
     checksums = _checksums(folder)
     text = datasheet(contents, facts, checksums)
@@ -180,14 +187,9 @@ def _write(
     if contents.questions:
         (folder / "questions.json").write_bytes(json.dumps(contents.settings, indent=1).encode())
     write_croissant(contents, folder, said=Statements(contents, facts), checksums=checksums)
-    if "jams" in contents.options.extras:
-        report(len(tables), len(tables) + 2, "Writing JAMS")
-        write_jams(contents, folder)
     if "huggingface" in contents.options.extras:
-        report(len(tables) + 1, len(tables) + 2, "Writing the Hugging Face folder")
+        report(len(tables), len(tables) + 1, "Writing the Hugging Face folder")
         write_huggingface(contents, folder, card=text, read_audio=_read_audio)
-    sums = "".join(f"{digest}  {name}\n" for name, digest in _checksums(folder).items())
-    (folder / "SHA256SUMS").write_bytes(sums.encode())
     return text
 
 
@@ -213,16 +215,29 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _pack(folder: Path, archive: Path, *, root: str) -> None:
-    """A zip that depends on its files' names and bytes alone, not on times or permissions."""
-    with zipfile.ZipFile(archive, "w") as packed:
-        for name, path in _files(folder).items():
-            member = zipfile.ZipInfo(f"{root}/{name}")
-            member.file_size, member.external_attr = path.stat().st_size, 0o100644 << 16
-            if path.suffix not in (".mp3", ".parquet"):
-                member.compress_type = zipfile.ZIP_DEFLATED
-            with path.open("rb") as source, packed.open(member, "w") as target:
-                shutil.copyfileobj(source, target)
+def _pack(folder: Path, small: Iterable[tuple[str, bytes]], archive: Path, *, root: str) -> None:
+    """Zip the folder, the `small` files that never touch the disk, and the checksums of them all.
+
+    The zip depends on their names and bytes alone, not on times or permissions.
+    """
+    sums = _checksums(folder)
+    with archive.open("wb") as file:
+        # If it could seek, zipfile would go back to each header, which takes longer than deflating.
+        onward: Any = SimpleNamespace(write=file.write, flush=file.flush)
+        with zipfile.ZipFile(onward, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
+            for some in chunks(small, 200):
+                for name, data in some:
+                    member = zipfile.ZipInfo(f"{root}/{name}")
+                    member.external_attr = _MODE << 16
+                    packed.writestr(member, data, zipfile.ZIP_DEFLATED, _LEVEL)
+                    sums[name] = hashlib.sha256(data).hexdigest()
+            with (folder / "SHA256SUMS").open("w", encoding="utf-8", newline="") as listing:
+                listing.writelines(f"{sums[name]}  {name}\n" for name in sorted(sums))
+            for name, path in _files(folder).items():
+                os.utime(path, (0, 0))  # A zip's time begins in 1980.
+                path.chmod(stat.S_IMODE(_MODE))
+                compressed = path.suffix in (".mp3", ".parquet")
+                packed.write(path, f"{root}/{name}", compresslevel=0 if compressed else _LEVEL)
 
 
 def _publish(

@@ -1,17 +1,21 @@
 """A folder that Hugging Face `datasets` loads, and that can be uploaded to the Hub as it is."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from itertools import compress, pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow
-import pyarrow.parquet
+from pyarrow.parquet import ParquetWriter
 
 from annotation.questions import Question, Row, Scene, by_question
 from annotation.questions.pooling import during
-from dashboard.releases.contents import Clip, Contents
+from dashboard.releases.contents import Clip, Contents, Pooled, or_null
 from dashboard.releases.licences import hub_fields
 from dashboard.releases.options import SPLITS
+from dashboard.releases.shards import Shard, lists
 
 # Parquet, since a schema inferred from JSON would differ between splits where one has no offsets.
 _SCHEMA = pyarrow.schema(
@@ -42,30 +46,30 @@ def write_huggingface(
     contents: Contents, folder: Path, *, card: str, read_audio: Callable[[Clip], bytes]
 ) -> None:
     """One row a clip. With audio it is an audio folder, of the clips that have some."""
-    with_audio = contents.options.audio
-    data_files = []
-    for split in SPLITS:
-        clips = [c for c in contents.clips if c.split == split and (c.audio or not with_audio)]
-        if not clips:
-            continue
-        place = folder / "huggingface" / split
-        place.mkdir(parents=True)
-        table = pyarrow.Table.from_pylist([_row(contents, clip) for clip in clips], _SCHEMA)
-        said = [_responses(contents, clip) for clip in clips] if contents.questions else []
-        for key, name in question_columns(contents).items():
-            column = _column(contents.questions[key], [rows[key] for rows in said])
-            table = table.append_column(name, column)
-        if contents.rehearsal_answers:
-            table = table.append_column("rehearsal", [list(map(contents.rehearsed, clips))])
-        if with_audio:
-            names = [f"{number:06}.mp3" for number in range(1, len(clips) + 1)]
-            for name, clip in zip(names, clips, strict=True):
-                (place / name).write_bytes(read_audio(clip))
-            table = table.add_column(0, "file_name", [names])
-        pyarrow.parquet.write_table(
-            table, place / f"{'metadata' if with_audio else 'clips'}.parquet"
-        )
-        data_files.append({"split": split, "path": f"{split}/*"})
+    with_audio, root = contents.options.audio, folder / "huggingface"
+    root.mkdir()
+    writers, written = {}, dict.fromkeys(SPLITS, 0)
+    with ExitStack() as files:
+        for shard in contents.shards:
+            table = _table(contents, shard)
+            clips = contents.clips[shard.clips.start : shard.clips.stop]
+            for split in SPLITS:
+                kept = [c.split == split and bool(c.audio or not with_audio) for c in clips]
+                if not any(kept):
+                    continue
+                (root / split).mkdir(exist_ok=True)
+                rows = table.filter(pyarrow.array(kept))
+                if with_audio:
+                    names = [f"{written[split] + n + 1:06}.mp3" for n in range(len(rows))]
+                    for name, clip in zip(names, compress(clips, kept), strict=True):
+                        (root / split / name).write_bytes(read_audio(clip))
+                    rows = rows.add_column(0, "file_name", [names])
+                if split not in writers:
+                    path = root / split / f"{'metadata' if with_audio else 'clips'}.parquet"
+                    writers[split] = files.enter_context(ParquetWriter(path, rows.schema))
+                writers[split].write(rows)
+                written[split] += len(rows)
+    data_files = [{"split": split, "path": f"{split}/*"} for split in SPLITS if written[split]]
     (folder / "huggingface/README.md").write_bytes(
         (_front_matter(contents, data_files) + card).encode()
     )
@@ -89,12 +93,35 @@ def question_columns(contents: Contents) -> dict[str, str]:
     return names
 
 
-def _responses(contents: Contents, clip: Clip) -> dict[str, list[Row]]:
-    scene, rows = Scene(clip.offset, clip.duration), []
-    for answer in contents.answers_by_clip.get(clip, []):
-        own = [row for row, _ in answer.responses]
-        rows += own if answer.clip else during(own, scene)
-    return by_question(rows)
+def _table(contents: Contents, shard: Shard) -> pyarrow.Table:
+    pooled, clips = contents.pool(shard), np.array(shard.clips, int)
+    row, tag, count = pooled.ranked()
+    columns = [
+        *(contents.cells(name, clips) for name in ("clip", "clip's track", "offset", "duration")),
+        lists(contents.cells("tag", tag), row, len(clips)),
+        lists(pyarrow.array(count), row, len(clips)),
+        or_null(pooled.listeners),
+        np.full(len(clips), contents.simulated),
+    ]
+    table = pyarrow.table(columns, schema=_SCHEMA)
+    said = list(_responses(contents, shard, pooled)) if contents.questions else []
+    for key, name in question_columns(contents).items():
+        column = _column(contents.questions[key], [rows[key] for rows in said])
+        table = table.append_column(name, column)
+    if contents.rehearsal_answers:
+        table = table.append_column("rehearsal", [pooled.rehearsed])
+    return table
+
+
+def _responses(contents: Contents, shard: Shard, pooled: Pooled) -> Iterator[dict[str, list[Row]]]:
+    held, whole = pooled.answers.sorted_indices(), shard["clip"] < 0
+    for place, (start, end) in zip(shard.clips, pairwise(held.indptr), strict=True):
+        scene = Scene(contents.clips[place].offset, contents.clips[place].duration)
+        rows: list[Row] = []
+        for answer in held.indices[start:end].tolist():
+            own = [row for row, _ in shard.responses[answer]]
+            rows += during(own, scene) if whole[answer] else own
+        yield by_question(rows)
 
 
 def _column(question: Question, cells: list[list[Row]]) -> pyarrow.Array:
@@ -110,20 +137,6 @@ def _column(question: Question, cells: list[list[Row]]) -> pyarrow.Array:
 
     kind = pyarrow.list_(fields[0][1] if plain else pyarrow.struct(fields))
     return pyarrow.array([[item(row) for row in rows] for rows in cells], kind)
-
-
-def _row(contents: Contents, clip: Clip) -> dict[str, object]:
-    counts = contents.counts(clip)
-    return {
-        "clip": clip.key,
-        "track": clip.track and clip.track.key,
-        "offset": clip.offset,
-        "duration": clip.duration,
-        "tags": list(counts),
-        "counts": list(counts.values()),
-        "answers": contents.listeners(clip),
-        "simulated": contents.simulated,
-    }
 
 
 def _front_matter(contents: Contents, data_files: list[dict[str, str]]) -> str:

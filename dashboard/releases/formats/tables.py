@@ -1,8 +1,7 @@
 """A release's tables, each as CSV and as Parquet."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,21 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pyarrow
 import pyarrow.parquet
+from pyarrow import compute
 
 from annotation.questions import PAPER_QUESTION, YES, Row
-from annotation.tables import write_csv
-from dashboard.releases.contents import Answer, Contents, Form
+from annotation.tables import csv_bytes
+from dashboard.releases.contents import Contents, numbered, or_null
+from dashboard.releases.formats._csv import csv_lines
+from dashboard.releases.shards import Shard, lists
 from jobs.chunking import chunks
 
 #: Inferred scores below this are left out of the table.
 LEAST_SCORE = 0.01
 
-_Row = tuple[Any, ...]
+#: Some rows, as a list or an array for each column.
+_Columns = Sequence[Any]
+_ROWS_AT_ONCE = 100_000
 _TYPES = {
     "text": pyarrow.string(),
     "integer": pyarrow.int64(),
@@ -40,100 +44,145 @@ class Table:
     name: str
     meaning: str
     columns: list[Column]
-    rows: Callable[[Contents], Iterator[_Row]]
+    rows: Callable[[Contents], Iterator[_Columns]]
 
 
-def _place(answer: Answer) -> _Row:
-    clip, track = answer.clip, answer.track
-    where = (clip.offset, clip.duration) if clip else (None, None)
-    return (answer.user or None, clip and clip.key, track and track.key, *where)
+def _place(contents: Contents, shard: Shard, answers: np.ndarray) -> _Columns:
+    user, clip, track = (shard[name][answers] for name in ("user", "clip", "track"))
+    places = {"user": user, "clip": clip, "track": track, "offset": clip, "duration": clip}
+    return [contents.cells(*each) for each in places.items()]
 
 
-def _split(answer: Answer) -> str | None:
-    return answer.clips[0].split if answer.clips else None
+def _tail(contents: Contents, shard: Shard, answers: np.ndarray) -> _Columns:
+    return contents.cells("split", shard["place"][answers]), shard["rehearsal"][answers]
 
 
-def _triples(contents: Contents) -> Iterator[_Row]:
-    for answer in contents.accepted:
-        place, split = _place(answer), _split(answer)
-        for form, count in answer.triples():
-            yield (*place, form.tag, form.typed, count, split, answer.rehearsal)
+def _columns(rows: Iterable[tuple[Any, ...]]) -> Iterator[_Columns]:
+    return (list(zip(*some, strict=True)) for some in chunks(rows, _ROWS_AT_ONCE))
 
 
-def _answers(contents: Contents) -> Iterator[_Row]:
-    for number, answer in enumerate(contents.answers, 1):
-        counts = {form.typed: count for form, count in answer.forms.items()}
+def _triples(contents: Contents) -> Iterator[_Columns]:
+    for shard in contents.shards:
+        answer, form, times, _ = shard.triples
         yield (
-            number,
-            *_place(answer),
-            json.dumps(list(counts) if answer.user else counts, ensure_ascii=False),
-            answer.categories or None,
-            "accepted" if answer.accepted else "rejected",
-            answer.rules or None,
-            answer.by_person,
-            answer.seconds,
-            answer.played,
-            answer.campaign or None,
-            _split(answer),
-            answer.rehearsal,
+            *_place(contents, shard, answer),
+            contents.cells("tag", contents.label_of[form]),
+            contents.cells("typed", form),
+            times,
+            *_tail(contents, shard, answer),
         )
 
 
-def responses_of(answer: Answer) -> Sequence[tuple[Row, str, int]]:
-    """Each row with its typed form and its count, whichever task the answer is to."""
-    if answer.task:
-        return [(row, typed, 1) for row, typed in answer.responses]
-    return [(Row(PAPER_QUESTION, f.tag, YES), f.typed, count) for f, count in answer.triples()]
-
-
-def _responses(contents: Contents, *, accepted: bool) -> Iterator[_Row]:
-    for number, answer in enumerate(contents.answers, 1):
-        if answer.accepted == accepted:
-            place, tail = _place(answer), (number, answer.task or None, _split(answer))
-            for row, typed, count in responses_of(answer) or [(Row(""), "", 1)]:
-                texts = (text or None for text in (row.question, row.tag, str(row.value)))
-                cells = (*texts, *row.seconds, typed or None, count, row.number)
-                yield (*place, *cells, *tail, answer.rehearsal)
-
-
-def _questions(contents: Contents) -> Iterator[_Row]:
-    for question in contents.settings:
-        settings = json.dumps(question, ensure_ascii=False)
-        yield question["key"], question["kind"], question["prompt"], settings, False
-
-
-def _counts(contents: Contents) -> Iterator[_Row]:
-    for clip in contents.clips:
-        track, listeners = clip.track and clip.track.key, contents.listeners(clip)
-        rehearsed = contents.rehearsed(clip)
-        for tag, count in contents.counts(clip).items():
-            yield clip.key, track, tag, count, listeners, clip.split, rehearsed
-
-
-def _clips(contents: Contents) -> Iterator[_Row]:
-    for clip in contents.clips:
-        track = clip.track
-        names = (track.title, track.album, track.artist, track.album_artist) if track else [""] * 4
+def _answers(contents: Contents) -> Iterator[_Columns]:
+    typed = [json.dumps(form.typed, ensure_ascii=False) for form in contents.forms]
+    as_json, text_of = pyarrow.array(typed, pyarrow.string()), numbered(typed)
+    join = partial(compute.binary_join_element_wise, null_handling="skip")
+    for shard in contents.shards:
+        rows, pooled, uses = np.arange(len(shard)), shard["user"] == 0, shard.uses
+        # One text is two forms if it was typed, and was also an option with a tag of its own.
+        uses = uses.where(
+            np.sort(np.unique(uses.answer * len(typed) + text_of[uses.form], True)[1])
+        )
+        counts = pyarrow.array(uses.times, mask=~pooled[uses.answer]).cast(pyarrow.string())
+        items = lists(join(as_json.take(uses.form), counts, ": "), uses.answer, len(shard))
+        opening, closing = (compute.if_else(pooled, *brackets) for brackets in ("{[", "}]"))
         yield (
-            *(clip.key, track and track.key, *(name or None for name in names)),
-            *(clip.offset, clip.duration, track and track.duration, clip.fold or None),
-            *(contents.listeners(clip), clip.split, contents.rehearsed(clip)),
+            shard.before + 1 + rows,
+            *_place(contents, shard, rows),
+            join(opening, compute.binary_join(items, ", "), closing, ""),
+            shard.answers["categories"],
+            compute.if_else(shard.answers["accepted"], "accepted", "rejected"),
+            *shard.answers.select(
+                ["rules", "overridden", "work_time", "played", "campaign"]
+            ).columns,
+            *_tail(contents, shard, rows),
         )
 
 
-def _merges(contents: Contents) -> Iterator[_Row]:
-    uses: Counter[Form] = Counter()
-    for answer in contents.accepted:
-        uses.update(answer.forms)
-    rehearsed = {form for answer in contents.accepted if answer.rehearsal for form in answer.forms}
-    for form in sorted(uses, key=lambda form: (form.tag, -uses[form], form.typed)):
-        yield form.typed, form.tag, uses[form], form in rehearsed
+def _responses(contents: Contents, *, accepted: bool) -> Iterator[_Columns]:
+    for shard in contents.shards:
+        for numbers, *cells in _columns(_response_rows(contents, shard, accepted)):
+            rows = np.array(numbers)
+            task = pyarrow.array(shard["task"][rows], mask=shard["task"][rows] == 0)
+            ids = shard.before + 1 + rows
+            yield (*_place(contents, shard, rows), *cells, ids, task, *_tail(contents, shard, rows))
 
 
-def _inferred(contents: Contents) -> Iterator[_Row]:
+def _response_rows(contents: Contents, shard: Shard, accepted: bool) -> Iterator[tuple[Any, ...]]:
+    """Each starts with its answer's place in the shard, whichever task that is to."""
+    chosen = shard["accepted"] == accepted
+    said = {
+        n: [(row, typed, 1) for row, typed in shard.responses[n]]
+        for n in np.flatnonzero(chosen).tolist()
+    }
+    uses = shard.uses
+    uses = uses.where(uses.counted & (chosen & (shard["task"] == 0))[uses.answer])
+    for n, form, count, _ in zip(*(each.tolist() for each in uses), strict=True):
+        typed, tag = contents.forms[form]
+        said[n].append((Row(PAPER_QUESTION, tag, YES), typed, count))
+    for n, responses in said.items():
+        for row, typed, count in responses or [(Row(""), "", 1)]:
+            texts = (row.question or None, row.tag or None, str(row.value) or None)
+            yield (n, *texts, *row.seconds, typed or None, count, row.number)
+
+
+def _questions(contents: Contents) -> Iterator[_Columns]:
+    return _columns(
+        (each["key"], each["kind"], each["prompt"], json.dumps(each, ensure_ascii=False), False)
+        for each in contents.settings
+    )
+
+
+def _counts(contents: Contents) -> Iterator[_Columns]:
+    for shard in contents.shards:
+        pooled = contents.pool(shard)
+        row, tag, count = pooled.ranked()
+        clip = shard.clips.start + row
+        yield (
+            *(contents.cells(name, clip) for name in ("clip", "clip's track")),
+            *(contents.cells("tag", tag), count, or_null(pooled.listeners[row])),
+            *(contents.cells("split", clip), pooled.rehearsed[row]),
+        )
+
+
+def _clips(contents: Contents) -> Iterator[_Columns]:
+    for shard in contents.shards:
+        pooled, places = contents.pool(shard), np.array(shard.clips, int)
+        clips = [contents.clips[place] for place in shard.clips]
+        tracks = [clip.track for clip in clips]
+        yield (
+            *(contents.cells(name, places) for name in ("clip", "clip's track")),
+            *(
+                [track and (getattr(track, name) or None) for track in tracks]
+                for name in ("title", "album", "artist", "album_artist")
+            ),
+            *(contents.cells(name, places) for name in ("offset", "duration")),
+            [track and track.duration for track in tracks],
+            [clip.fold or None for clip in clips],
+            *(or_null(pooled.listeners), contents.cells("split", places), pooled.rehearsed),
+        )
+
+
+def _merges(contents: Contents) -> Iterator[_Columns]:
+    times, rehearsed = np.zeros(len(contents.forms), np.int64), np.zeros(len(contents.forms), bool)
+    for shard in contents.shards:
+        uses = shard.uses.where(shard["accepted"][shard.uses.answer])
+        np.add.at(times, uses.form, uses.times)
+        rehearsed[uses.form[shard["rehearsal"][uses.answer]]] = True
+    order = np.lexsort((-times, contents.label_of))
+    order = order[times[order] > 0]
+    tags = contents.cells("tag", contents.label_of[order])
+    yield contents.cells("typed", order), tags, times[order], rehearsed[order]
+
+
+def _inferred(contents: Contents) -> Iterator[tuple[Any, ...]]:
     if inferred := contents.inferred:
         rows = {clip: n for n, clip in enumerate(inferred.clips)}
-        rehearsed = any(contents.rehearsed(c) for c in contents.clips if c.split == "train")
+        rehearsed = any(
+            contents.clips[shard.clips[n]].split == "train"
+            for shard in contents.shards
+            for n in np.flatnonzero(contents.pool(shard).rehearsed)
+        )
         for clip in filter(rows.__contains__, contents.clips):
             scores = inferred.scores[rows[clip]].astype(float).round(4)
             true = inferred.probability[rows[clip]].astype(float).round(4).tolist()
@@ -186,7 +235,7 @@ _RESPONSE = [
 _SIMULATED = Column("simulated", "boolean", "The collection holds simulated answers.")
 _REHEARSAL = Column("rehearsal", "boolean", "The row rests on an answer given in a sandbox.")
 
-# Each of their rows ends in one more value, for `_marked`: whether it rests on a rehearsal.
+# Each has one more column, for `_marked`: whether the row rests on a rehearsal.
 _TABLES = [
     Table(
         "triples",
@@ -285,7 +334,7 @@ _TABLES = [
             Column("probability", "float", "That the tag is true of the clip."),
             Column("label", "integer", "1 if the tag was decided to be true, and 0 if not."),
         ],
-        _inferred,
+        lambda contents: _columns(_inferred(contents)),
     ),
 ]
 
@@ -295,7 +344,7 @@ def tables_of(contents: Contents) -> list[Table]:
     optional = {
         "inferred": contents.inferred,
         "responses": contents.questions,
-        "rejected_responses": contents.questions and len(contents.accepted) < len(contents.answers),
+        "rejected_responses": contents.questions and contents.accepted < contents.answers,
         "questions": contents.questions,
     }
     tables = [table for table in _TABLES if optional.get(table.name, True)]
@@ -305,9 +354,9 @@ def tables_of(contents: Contents) -> list[Table]:
 
 
 def _marked(table: Table, simulated: bool, rehearsed: bool) -> Table:
-    def rows(contents: Contents) -> Iterator[_Row]:
-        for row in table.rows(contents):
-            yield row[:-1] + (True,) * simulated + row[-1:] * rehearsed
+    def rows(contents: Contents) -> Iterator[_Columns]:
+        for *cells, rehearsal in table.rows(contents):
+            yield cells + [np.ones(len(rehearsal), bool)] * simulated + [rehearsal] * rehearsed
 
     columns = table.columns + [_SIMULATED] * simulated + [_REHEARSAL] * rehearsed
     return Table(table.name, table.meaning, columns, rows)
@@ -319,14 +368,15 @@ def write_table(table: Table, contents: Contents, folder: Path) -> int:
     for kind in ("csv", "parquet"):
         (folder / kind).mkdir(exist_ok=True)
     with (
-        (folder / f"csv/{table.name}.csv").open("w", encoding="utf-8", newline="") as text,
+        (folder / f"csv/{table.name}.csv").open("wb") as text,
         pyarrow.parquet.ParquetWriter(folder / f"parquet/{table.name}.parquet", schema) as parquet,
     ):
-
-        def rows() -> Iterator[_Row]:
-            for batch in chunks(table.rows(contents), 100_000):
-                parquet.write(pyarrow.record_batch(list(zip(*batch, strict=True)), schema=schema))
-                yield from batch
-
-        # A rating such as -2 is text here, and must get no apostrophe.
-        return write_csv(text, schema.names, rows(), ids=("user", "clip", "track", "value"))
+        text.write(csv_bytes(schema.names, ()))
+        written = 0
+        for columns in table.rows(contents):
+            if rows := pyarrow.record_batch(list(columns), schema=schema):
+                parquet.write(rows)
+                # A rating such as -2 is text here, and must get no apostrophe.
+                text.write(csv_lines(rows, ids=("user", "clip", "track", "value")))
+                written += len(rows)
+        return written

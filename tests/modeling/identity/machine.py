@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from annotation.collections import create_collection
-from annotation.exporting import ShownResponses, export_responses, listener_names
+from annotation.exporting import export_responses
 from annotation.importing import undo_import
 from annotation.models import Role, Spelling
-from annotation.questions.actions import answered_tasks
-from dashboard.releases._snapshot import read_answers
+from dashboard.releases._snapshot import read_contents
+from dashboard.releases.options import ReleaseOptions
+from jobs.scratch import scratch_folder
 from modeling.training.actions import active_model, start_refresh, start_training
 from tests.annotation.importing.helpers import exported_text, load
 from tests.browsing import Member
@@ -208,12 +209,11 @@ class TagMachine(RuleBasedStateMachine):
         assert (figures["Triples"], figures["Rejected answers"]) == (len(rows), 0), "Overview"
         shown = re.findall(r'<li class="tag">(.*?) <small>(\d+)', overview)
         assert {unescape(label): int(n) for label, n in shown} == Counter(r["tag"] for r in rows)
-        names = listener_names(self.collection)
-        tasks, shown = answered_tasks(self.collection), ShownResponses(self.collection)
-        released = read_answers(
-            self.collection, names, last=2**31 - 1, tasks=tasks, shown=shown, scrub=lambda v: v
-        )
-        assert sum(len(list(answer.triples())) for answer in released[1]) == len(rows)
+        with scratch_folder() as folder:
+            released, _ = read_contents(
+                self.collection, "1", ReleaseOptions(), folder=folder, scrub=lambda value: value
+            )
+            assert sum(len(shard.triples.answer) for shard in released.shards) == len(rows)
 
     def _check_model(self, scored):
         tags = {s.text: s.tag for s in self._spellings()}
