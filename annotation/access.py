@@ -8,25 +8,18 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from annotation.models import Collection, Membership, Role, User
+from annotation.web.archived import OPEN_WHEN_ARCHIVED, close_page
 from jobs.errors import InputError
 from jobs.models import Job
 
 _View = Callable[..., HttpResponseBase]
 _Decorator = Callable[[Callable[..., HttpResponseBase | None]], _View]
-# An archived collection still honours takedowns and withdrawals, and its members can change.
-# In the API, the operations on one path share the name of any one of them.
-_OPEN_WHEN_ARCHIVED = {
-    *("settings", "collection-archive", "collection-delete", "tracks-remove", "listener-withdraw"),
-    *("people", "member-role", "member-remove", "invitation-cancel", "job-cancel", "cancel_job"),
-    *("get_collection", "edit_collection", "preview_deletion", "delete_collection"),
-    *("edit_track", "remove_track", "measure-tempos", "measure_tempos"),
-}
 
 
 class MemberRequest(HttpRequest):
@@ -62,7 +55,7 @@ def enter_collection(request: MemberRequest, slug: str, role: Role) -> Collectio
     request.collection, request.role = collection, role_of(request.user, collection)
     require_role(request, role)
     route = request.resolver_match and request.resolver_match.url_name
-    if request.method not in ("GET", "HEAD") and route not in _OPEN_WHEN_ARCHIVED:
+    if request.method not in ("GET", "HEAD") and route not in OPEN_WHEN_ARCHIVED:
         try:
             collection.require_open()
         except InputError as error:
@@ -74,7 +67,7 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
     """Call `view(request, collection, ...)` for a member who has at least `role`.
 
     If it returns nothing, the page that sent the request follows. An `InputError` from a POST goes
-    back to that page too, as a message.
+    back to that page too, as a message. An archived collection's page loses what would be refused.
     """
 
     def decorate(view: Callable[..., HttpResponseBase | None]) -> _View:
@@ -82,12 +75,16 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
         def guarded(request: MemberRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
             collection = enter_collection(request, slug, role)
             try:
-                return view(request, collection, **kwargs) or go_back(request)
+                response = view(request, collection, **kwargs) or go_back(request)
             except InputError as error:
                 if request.method != "POST":
                     raise
                 messages.error(request, str(error))
                 return go_back(request)
+            is_page = response.get("Content-Type", "").startswith("text/html")
+            if collection.archived and is_page and isinstance(response, HttpResponse):
+                response.content = close_page(response.text, request.path)
+            return response
 
         return guarded
 

@@ -25,6 +25,7 @@
     body.set("file", file);
     const response = await fetch(form.dataset.send, { method: "POST", body });
     if (response.redirected) throw new Error("you were logged out");
+    if (response.status === 403) throw new Error("the collection was archived, or your role or login changed");
     if (response.status === 413) throw new Error("it is larger than the server accepts");
     if (response.status === 507) throw new Error("the server's disk is full");
     if (response.status !== 204) throw new Error(`the server answered ${response.status}`);

@@ -43,8 +43,9 @@ class _Buttons(HTMLParser):
                 self.form.fields.setdefault(name, []).append(value)
         elif tag in ("textarea", "select"):
             self.inside = tag, name
-        elif tag == "option" and ("selected" in given or self.inside[1] not in self.form.fields):
-            self.form.fields[self.inside[1]] = [value]
+        elif tag == "option" and self.inside:
+            if "selected" in given or self.inside[1] not in self.form.fields:
+                self.form.fields[self.inside[1]] = [value]
         elif tag == "button" and given.get("type") != "button":
             action = given.get("formaction", self.form.action)
             own = {name: value} if name else {}

@@ -13,6 +13,7 @@ from jobs.models import Job
 
 DETAILS = ("title", "artist", "album", "album_artist", "isrc")
 DELETE, DELETE_TITLE = "delete-collection", "Delete the collection"
+LEDGER_SLUG = "_ledger-{}"
 MAX_DETAIL = 500
 
 
@@ -112,6 +113,11 @@ def archive_collection(collection: Collection, archived: bool = True, *, by: Use
         collection.save(update_fields=["archived"])
         action = "archived collection" if archived else "restored collection"
         record_decision(collection, action, "", by=by)
+
+
+def is_ledger(collection: Collection) -> bool:
+    """Whether it is what a deleted collection left: its campaigns, and what they paid."""
+    return collection.slug.endswith(LEDGER_SLUG.format(collection.pk))
 
 
 def start_deletion(collection: Collection, *, by: User | None) -> Job:

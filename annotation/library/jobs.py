@@ -10,6 +10,7 @@ from django.db.models import FileField, QuerySet
 
 from annotation.audit import record_decision
 from annotation.collections import locked
+from annotation.library.actions import LEDGER_SLUG
 from annotation.library.removal import preview_removal
 from annotation.models import Collection, Identity, User
 from annotation.signals import removing
@@ -77,7 +78,7 @@ def _keep_only_the_ledger(collection: Collection) -> None:
     collection.archived, collection.rehearsed = True, False
     if not collection.name.endswith(ending := f" (ledger {collection.pk})"):
         collection.name = collection.name[: 200 - len(ending)] + ending
-        collection.slug = f"{collection.slug[:190]}_ledger-{collection.pk}"
+        collection.slug = collection.slug[:190] + LEDGER_SLUG.format(collection.pk)
     collection.save()
 
 

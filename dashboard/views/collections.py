@@ -15,6 +15,7 @@ from annotation.access import (
 )
 from annotation.collections import create_collection
 from annotation.languages.forms import LanguagesForm
+from annotation.library.actions import is_ledger
 from annotation.models import Clip, Collection, Track
 from annotation.questions.actions import answered_questions
 from annotation.vocabulary.census import TagCounter
@@ -48,6 +49,9 @@ def home(request: MemberRequest) -> HttpResponse:
 
 @collection_view()
 def overview(request: MemberRequest, collection: Collection) -> HttpResponse:
+    if collection.archived and is_ledger(collection):
+        campaigns = collection.campaigns.order_by("pk")
+        return render(request, "dashboard/ledger.html", {"campaigns": campaigns})
     counter = TagCounter(collection)
     context = {
         "tracks": collection.tracks.published().count(),

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import pytest
 from django.core.files.storage import default_storage
@@ -120,6 +121,11 @@ def test_live_work_and_owed_pay_forbid_it_and_the_ledger_outlasts_it(collection,
     assert not any(model.objects.exists() for model in (Track, Answer, Identity))
     assert "p-17" not in str(list(Assignment.objects.values()))
     assert member.client.get(Campaign.objects.get().get_absolute_url()).status_code == 200
+    page = member.read(shell.get_absolute_url()).partition("<main")[2]
+    assert ("was deleted" in page, "Add audio" in page) == (True, False)
+    assert (
+        member.client.get(re.search(r'href="([^"]+)">See the payments', page)[1]).status_code == 200
+    )
     assert create_collection("Songs").slug == "songs"
 
 

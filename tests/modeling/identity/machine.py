@@ -206,7 +206,7 @@ class TagMachine(RuleBasedStateMachine):
     def _check_counts(self, rows, votes):
         overview = self.owner.read(url("collection"))
         figures = pages.stats(overview)
-        assert (figures["Triples"], figures["Rejected answers"]) == (len(rows), 0), "Overview"
+        assert (figures["Tags given"], figures["Rejected answers"]) == (len(rows), 0), "Overview"
         shown = re.findall(r'<li class="tag">(.*?) <small>(\d+)', overview)
         assert {unescape(label): int(n) for label, n in shown} == Counter(r["tag"] for r in rows)
         with scratch_folder() as folder:

@@ -129,7 +129,9 @@ def test_the_ticks_are_the_tags_shown_and_saving_twice_is_saving_once(tagged, co
 def test_the_overview_counts_the_triples_that_are_exported(collection, member):
     load(collection, "user,clip,tag\nann,a,drum\nann,a,drums\nann,a,bass\n")
     load(collection, "clip,tag,count\nb,drum,3\nb,drums,2\n")
-    assert pages.stats(member.read(url("collection")))["Triples"] == len(exported(collection)) == 4
+    assert (
+        pages.stats(member.read(url("collection")))["Tags given"] == len(exported(collection)) == 4
+    )
 
 
 def test_the_vocabulary_counts_the_clips_of_whole_tracks(collection, member, tag):
