@@ -76,7 +76,7 @@ def open_audio(source: Source) -> tuple[InputContainer, AudioStream]:
 
 
 def bytes_of(source: Source, start: int, length: int) -> bytes:
-    with _binary(source) as file:
+    with as_binary(source) as file:
         file.seek(start)
         return file.read(length)
 
@@ -104,7 +104,7 @@ def _codec_of(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else ""
 
 
-def _binary(source: Source) -> IO[bytes]:
+def as_binary(source: Source) -> IO[bytes]:
     return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
 
 
@@ -120,7 +120,7 @@ def _through_libsndfile(source: Source) -> InputContainer:
     wav = io.BytesIO()
     try:
         with (
-            _binary(source) as file,
+            as_binary(source) as file,
             soundfile.SoundFile(file) as sound,
             soundfile.SoundFile(wav, "w", sound.samplerate, sound.channels, format="WAV") as copy,
         ):

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import av
 from av.audio.stream import AudioStream
@@ -12,6 +13,7 @@ from av.container import InputContainer
 from annotation.audio.files import (
     AudioError,
     Source,
+    as_binary,
     bytes_of,
     format_of,
     open_audio,
@@ -19,6 +21,7 @@ from annotation.audio.files import (
     size_of,
     start_of,
 )
+from annotation.audio.ogg import ends_inside_a_page, scan_vorbis
 from annotation.audio.tags import FileTags, read_tags
 
 _SHORTEST_SECONDS = 0.1
@@ -46,10 +49,22 @@ class AudioInfo:
     #: SHA-256 of the encoded audio alone, so a renamed or retagged copy has the same one.
     digest: str
     tags: FileTags
-    #: The file ends well before its header says it should, as a broken download does.
+    #: The file ends well before its header says, or in mid-page, as a broken download does.
     truncated: bool = False
     #: Its packets' times leave gaps, as where part of it is damaged.
     patchy: bool = False
+
+
+class _Scan(NamedTuple):
+    """Of the audio's packets."""
+
+    seconds: float
+    size: int
+    digest: str
+    first_byte: int = 0
+    patchy: bool = False
+    #: The file ends inside one.
+    cut: bool = False
 
 
 def probe(source: Source) -> AudioInfo:
@@ -62,7 +77,9 @@ def probe(source: Source) -> AudioInfo:
         repeatable = container.format.name in ("ogg", "flac")
         tags = read_tags(container.metadata, stream.metadata, repeatable=repeatable)
         declared = float((stream.duration or 0) * (stream.time_base or 0))
-        duration, audio_bytes, digest, first_byte, patchy = _scan(container, stream)
+        is_ogg = format_of(container) == "ogg"
+        scan = _scan_ogg(source, container, stream) if is_ogg else _scan(container, stream)
+        duration, audio_bytes, digest, first_byte, patchy, cut = scan
         if 0 < duration - declared < 0.1:  # The excess is the encoder's padding.
             duration = declared
         if (missing := _missing_bytes(source)) is not None:
@@ -71,7 +88,7 @@ def probe(source: Source) -> AudioInfo:
             declared = _matroska_length(container, stream)
         elif not _states_length(source, format_of(container), first_byte):
             declared = 0
-        truncated = declared - duration > min(1, max(0.2, declared / 10))
+        truncated = cut or declared - duration > min(1, max(0.2, declared / 10))
         if duration < _SHORTEST_SECONDS:
             if truncated:
                 raise AudioError(source, "corrupt", "the file ends where its audio should begin")
@@ -99,16 +116,23 @@ def check_paper_filter(source: Source, info: AudioInfo) -> None:
         raise AudioError(source, "filtered", f"its {info.size / 1e6:.1f} MB is not under 10 MB")
 
 
-def _scan(container: InputContainer, stream: AudioStream) -> tuple[float, int, str, int, bool]:
-    """The packets' seconds, bytes and digest, where the first lies, and whether they leave gaps."""
-    digest = hashlib.sha256()
+def _scan_ogg(source: Source, container: InputContainer, stream: AudioStream) -> _Scan:
+    with as_binary(source) as file:
+        if stream.codec_context.codec.canonical_name == "vorbis" and (found := scan_vorbis(file)):
+            end, size, digest = found
+            return _Scan(end / stream.rate - start_of(stream), size, digest)
+        return _scan(container, stream)._replace(cut=ends_inside_a_page(file))
+
+
+def _scan(container: InputContainer, stream: AudioStream) -> _Scan:
+    digest, last = hashlib.sha256(), None
     end = samples = total = first_byte = gap = 0
     timed, absorb = seeks_exactly(container, stream), digest.update
     # Junk after the audio is common and harmless: what came before it is the track.
     with contextlib.suppress(av.FFmpegError):
         for packet in container.demux(stream):
             if size := packet.size:
-                absorb(packet)
+                absorb(last := packet)
                 total += size
                 first_byte = first_byte or packet.pos or 0
                 if (start := packet.pts) is None:
@@ -122,13 +146,15 @@ def _scan(container: InputContainer, stream: AudioStream) -> tuple[float, int, s
                     samples += sum(frame.samples for frame in stream.decode(packet))
     stamped = float(end * (stream.time_base or 0)) - start_of(stream)
     patchy = not timed or gap * (stream.time_base or 0) > _JITTER_SECONDS
-    return (
-        stamped if timed else samples / stream.rate,
-        total,
-        digest.hexdigest(),
-        first_byte,
-        patchy,
-    )
+    cut = format_of(container) == "aac" and last is not None and _lacks_bytes(last)
+    seconds = stamped if timed else samples / stream.rate
+    return _Scan(seconds, total, digest.hexdigest(), first_byte, patchy, cut)
+
+
+def _lacks_bytes(last: av.Packet) -> bool:
+    """Whether an ADTS file's last frame is shorter than the 13 bits in its header say."""
+    head = bytes(last)[:6]
+    return head[:1] == b"\xff" and last.size < (int.from_bytes(head[3:], "big") >> 5 & 0x1FFF)
 
 
 def _missing_bytes(source: Source) -> int | None:

@@ -1,15 +1,19 @@
 """A planted signal is found at its recorded place in every format that is accepted."""
 
 import io
+from unittest import mock
 
 import av
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.signal import butter, correlate, resample_poly, sosfilt
 
 from annotation.audio import AudioError, AudioReader, cut_track, probe, read_audio, write_audio
 from annotation.audio.files import _OPTIONS
+from annotation.audio.ogg import scan_vorbis
 
 RATE, SECONDS = 8_000, 12
 _BAND = butter(4, [200, 1500], "band", fs=RATE, output="sos")
@@ -136,6 +140,40 @@ def test_a_file_cut_in_half_is_said_to_be_cut_short(files, name):
     info = probe(files[name][: len(files[name]) // 2])
     assert info.truncated
     assert info.duration == pytest.approx(SECONDS / 2, abs=1.5)
+
+
+@pytest.mark.parametrize("name", ["aac", "ogg Vorbis", "ogg Opus", "ogg FLAC"])
+def test_a_file_that_states_no_length_is_known_to_be_cut_by_its_last_piece(files, name):
+    data = files[name]
+    assert all(probe(data[: len(data) * n // 7]).truncated for n in (4, 5, 6))
+    assert probe(data[:-1]).truncated
+    assert not probe(data + b"TAG" + bytes(125)).truncated
+
+
+def test_an_ogg_file_whose_last_page_is_not_marked_is_cut_only_if_more_was_to_come(files):
+    data = files["ogg Opus"]
+    unmarked = data[: data.rfind(b"OggS")]
+    assert not probe(unmarked).truncated
+    assert probe(unmarked + bytes(500)).truncated
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.floats(0, 1), st.binary(max_size=9), st.sampled_from([0, 1, 9, 5000]), st.booleans())
+def test_reading_vorbis_by_the_page_gives_what_ffmpeg_does(files, place, junk, lost, chained):
+    whole = files["ogg Vorbis"]
+    assert scan_vorbis(io.BytesIO(whole))
+    at = round(place * len(whole))
+    data = whole[:at] + junk + whole[at + lost :] + whole * chained
+
+    def outcome():
+        try:
+            return probe(data)
+        except AudioError as error:
+            return error.reason
+
+    with mock.patch("annotation.audio.probing.scan_vorbis", return_value=None):
+        expected = outcome()
+    assert outcome() == expected
 
 
 @pytest.mark.parametrize("size", [0x7FFF_F024, 0x8000_0024, 0xFFFF_FFFF])
