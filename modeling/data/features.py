@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import lru_cache
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from itertools import chain, groupby
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from django.core.files.storage import default_storage
@@ -27,11 +27,14 @@ from modeling.data.weights import MUSICNN, load_musicnn
 from modeling.models.features import CachedFeatures
 
 if TYPE_CHECKING:
+    from annotation.audio import AudioReader
     from annotation.audio.files import Source
 
 __all__ = ["ClipFeatures", "clip_features", "file_features", "sound_source"]
 
 _CHUNK = 400
+#: Clips that one thread reads from one opening of their track. More would leave cores idle.
+_TOGETHER = 5
 _VECTOR = np.dtype("<f4")
 
 
@@ -109,7 +112,7 @@ def file_features(
         raise InputError("This model learned from imported features, so it cannot hear audio.")
     extractor = _Extractor(kind, signature)
     clips = cut_clips(source, stretches)
-    rows = in_parallel(lambda clip: extractor.compute(clip.data, extractor.keys), clips)
+    rows = in_parallel(lambda clip: extractor.compute_whole(clip.data, extractor.keys), clips)
     X = np.array([np.concatenate([row[key] for key in extractor.keys]) for row in rows])
     return ClipFeatures(X, np.ones(len(X), bool), extractor.blocks, extractor.signature)
 
@@ -146,26 +149,33 @@ class _Extractor:
             self.keys.append(f"encoder:{self._encoder.version}")
         self.signature = _signature(kind, self.keys, expected)
 
+    def compute_whole(self, audio: "Source", keys: Iterable[str]) -> dict[str, np.ndarray]:
+        from annotation.audio import AudioReader
+
+        with AudioReader(audio) as reader:
+            return self.compute(reader, keys, 0.0, None)
+
     def compute(
-        self, audio: "Source", keys: Iterable[str], **stretch: Any
+        self, reader: "AudioReader", keys: Iterable[str], offset: float, duration: float | None
     ) -> dict[str, np.ndarray]:
-        """Of all of `audio`, or of the `stretch` at an `offset` and of a `duration`."""
-        from annotation.audio import read_audio
         from modeling.numerics.features import SAMPLE_RATE, extract
 
         wanted = {key.partition(":")[0]: key for key in keys}
         plain = [name for name in wanted if name != "encoder"]
         found = {}
         if plain:
-            found = extract(read_audio(audio, sample_rate=SAMPLE_RATE, **stretch), groups=plain)
+            found = extract(
+                reader.read_mono(offset, duration, sample_rate=SAMPLE_RATE), groups=plain
+            )
         if "encoder" in wanted:
-            found["encoder"] = self._encoder.embed_file(audio, **stretch)
+            samples = reader.read_mono(offset, duration, sample_rate=self._encoder.sample_rate)
+            found["encoder"] = self._encoder.embed(samples)
         return {key: found[name] for name, key in wanted.items()}
 
 
 def _vectors(clips: list[Clip], extractor: _Extractor, report: Report) -> dict[str, np.ndarray]:
     """The whole vector for each distinct digest among `clips`."""
-    from annotation.audio import AudioError, in_parallel
+    from annotation.audio import AudioError, AudioReader, in_parallel
 
     for clip in clips:
         clip.digest = clip.digest or hashlib.sha256(_audio_of(clip)).hexdigest()
@@ -178,14 +188,24 @@ def _vectors(clips: list[Clip], extractor: _Extractor, report: Report) -> dict[s
     kept = Track.objects.filter(pk__in={clip.track_id or 0 for clip in clips if clip.from_track})
     whole, fetch = dict(kept.values_list("pk", "audio")), lru_cache(maxsize=8)(stored_source)
 
-    def compute(clip: Clip) -> dict[str, np.ndarray]:
-        keys = set(extractor.keys) - set(found[clip.digest])
+    def track_file(clip: Clip) -> str:
+        """Never a kept clip's MP3 file, or the result would depend on whether it was played."""
+        return whole.get(clip.track_id or 0, "") if clip.from_track else ""
+
+    def lacking(clip: Clip) -> set[str]:
+        return set(extractor.keys) - set(found[clip.digest])
+
+    def compute(batch: list[Clip]) -> list[dict[str, np.ndarray]]:
+        clip, results = batch[0], []
         try:
-            # Never its MP3 file, or the result would depend on whether anyone had played it.
-            if name := clip.from_track and whole.get(clip.track_id or 0):
-                stretch = {"offset": clip.offset, "duration": clip.duration}
-                return extractor.compute(fetch(name), keys, **stretch)
-            return extractor.compute(_audio_of(clip), keys)
+            if not (name := track_file(clip)):
+                return [extractor.compute_whole(_audio_of(clip), lacking(clip))]
+            # To seek in an MP3 file that is newly opened, FFmpeg reads it from its start.
+            with AudioReader(fetch(name)) as reader:
+                for clip in batch:
+                    stretch = (clip.offset or 0.0, clip.duration)
+                    results.append(extractor.compute(reader, lacking(clip), *stretch))
+            return results
         except FileNotFoundError as error:
             raise InputError(f"The audio of clip {clip.key} is missing: {name}.") from error
         except AudioError as error:
@@ -193,11 +213,16 @@ def _vectors(clips: list[Clip], extractor: _Extractor, report: Report) -> dict[s
                 f"The audio of clip {clip.key} is unusable: {error.reason}."
             ) from error
 
-    missing = [clip for clip in distinct.values() if len(found[clip.digest]) < len(extractor.keys)]
+    missing = [*filter(lacking, distinct.values())]
+    batches: list[list[Clip]] = []
+    for name, group in groupby(missing, track_file):
+        run, size = list(group), _TOGETHER if name else 1
+        batches += (run[start : start + size] for start in range(0, len(run), size))
     fresh: list[CachedFeatures] = []
     try:
-        with closing(in_parallel(compute, missing)) as results:
-            for done, (clip, groups) in enumerate(zip(missing, results, strict=True), 1):
+        with closing(in_parallel(compute, batches)) as results:
+            pairs = zip(missing, chain.from_iterable(results), strict=True)
+            for done, (clip, groups) in enumerate(pairs, 1):
                 found[clip.digest] |= groups
                 fresh += (
                     CachedFeatures(digest=clip.digest, group=key, vector=_bytes(vector))

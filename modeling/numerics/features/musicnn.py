@@ -15,8 +15,6 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from annotation.audio import read_audio
-from annotation.audio.files import Source
 from modeling.numerics.features.checkpoints import read_checkpoint
 
 #: Trained on the Million Song Dataset, and on MagnaTagATune.
@@ -71,12 +69,6 @@ class Musicnn:
             patches = torch.from_numpy(self.patches(samples))
             units = [torch.cat([network(patch) for network in self._networks]) for patch in patches]
             return torch.stack(units).mean(dim=0).numpy()
-
-    def embed_file(
-        self, source: Source, *, offset: float = 0.0, duration: float | None = None
-    ) -> NDArray[np.float32]:
-        rate = self.sample_rate
-        return self.embed(read_audio(source, offset=offset, duration=duration, sample_rate=rate))
 
     def patches(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         """(patches, frames, bands) Log-mel frames, spread evenly from one end to the other."""

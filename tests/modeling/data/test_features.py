@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 
 from annotation.audio import write_audio
 from annotation.collections import create_collection
@@ -77,6 +78,18 @@ def test_cancelling_keeps_what_was_done(collection, clip_ids):
     with pytest.raises(KeyboardInterrupt):
         clip_features(collection, clip_ids, kind="paper", progress=cancel)
     assert CachedFeatures.objects.count() == 2
+
+
+@pytest.mark.parametrize("suffix", [".mp3", ".ogg"])
+def test_a_kept_clip_has_the_same_features_alone_as_among_its_tracks(collection, tmp_path, suffix):
+    noise = np.random.default_rng(0).normal(0, 0.1, 8 * 22_050)
+    soundfile.write(tmp_path / f"a{suffix}", noise * np.linspace(0.1, 1, len(noise)), 22_050)
+    ids = ingest_folder(collection, tmp_path, clips=7, seconds=1, keep_audio=True).clip_ids
+    together = clip_features(collection, ids, kind="paper").X
+    CachedFeatures.objects.all().delete()
+    alone = [clip_features(collection, [pk], kind="paper").X[0] for pk in ids]
+    assert np.array_equal(together, alone)
+    assert len(np.unique(together, axis=0)) == 7
 
 
 def test_a_lost_file_is_named(collection, clip_ids):
