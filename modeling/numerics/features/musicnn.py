@@ -7,6 +7,7 @@ import ast
 import hashlib
 import io
 import zipfile
+from collections.abc import Callable
 from typing import NamedTuple
 
 import librosa
@@ -22,9 +23,11 @@ NETWORKS = ("MSD", "MTT")
 _FRAMES, _BANDS, _WINDOW, _HOP = 187, 96, 512, 256
 _TIMBRAL, _TEMPORAL, _MIDDLE = (0, 1), (2, 3, 4), (5, 6, 7)
 _EPSILON = 1e-3
-_PRODUCTS = 2**18  # Computed at a time, so that they are pooled while still in the cache.
+_AT_A_TIME = 24  # Frames, so that their products are pooled while still in the cache.
 # Raise it when the way that embeddings are taken changes.
 _POOLING_VERSION = 1
+#: From a (frames, bands) patch to (frames, filters): a convolution's highest over pitch.
+_Highest = Callable[[torch.Tensor], torch.Tensor]
 
 
 class Head(NamedTuple):
@@ -96,14 +99,19 @@ class _Network:
             self._scalings.append((scale, beta - mean * scale))
         self._convolutions = [read("conv2d", number, "kernel", "bias") for number in range(8)]
         self._dense = read("dense", 0, "kernel", "bias")
+        self._fronts: dict[int, tuple[torch.Tensor, _Highest]] = {}
+        for number in (*_TIMBRAL, *_TEMPORAL):
+            sign = torch.where(self._scalings[number + 1][0] < 0, -1.0, 1.0)
+            prepare = _timbral if number in _TIMBRAL else _temporal
+            self._fronts[number] = sign, prepare(self._convolutions[number][0][:, :, 0] * sign)
 
     def __call__(self, patch: torch.Tensor) -> torch.Tensor:
         """(units,) from (frames, bands)."""
         scaled = self._scale(0, patch)
-        layers = [torch.cat([self._front(n, scaled) for n in (*_TIMBRAL, *_TEMPORAL)], dim=1)]
+        layers = [torch.cat([self._front(n, scaled) for n in self._fronts], dim=1)]
         for number in _MIDDLE:
             kernel, bias = self._convolutions[number]
-            windows = _windows(layers[-1], kernel).flatten(1)
+            windows = _windows(layers[-1], len(kernel)).flatten(1)
             found = self._scale(number + 1, (windows @ kernel.flatten(0, 2) + bias).relu())
             layers.append(found if number == _MIDDLE[0] else found + layers[-1])
         every = torch.cat(layers, dim=1)
@@ -116,22 +124,52 @@ class _Network:
 
         The middle steps keep or reverse the order, so they can wait until after the pooling.
         """
-        kernel, bias = self._convolutions[number]
-        sign = torch.where(self._scalings[number + 1][0] < 0, -1.0, 1.0)
-        weights, windows = kernel.flatten(0, 2) * sign, _windows(patch, kernel)
-        step = max(1, _PRODUCTS // (windows.shape[1] * len(bias)))
-        highest = [
-            (part.flatten(2).contiguous() @ weights).amax(dim=1) for part in windows.split(step)
-        ]
-        return self._scale(number + 1, (torch.cat(highest) * sign + bias).relu())
+        sign, highest = self._fronts[number]
+        return self._scale(
+            number + 1, (highest(patch) * sign + self._convolutions[number][1]).relu()
+        )
 
     def _scale(self, number: int, values: torch.Tensor) -> torch.Tensor:
         scale, shift = self._scalings[number]
         return values * scale + shift
 
 
-def _windows(values: torch.Tensor, kernel: torch.Tensor) -> torch.Tensor:
-    """(frames, places, length, width) What a kernel sees. Only time is padded."""
-    length, width = kernel.shape[:2]
+def _temporal(kernel: torch.Tensor) -> _Highest:
+    """For a (length, 1, filters) kernel."""
+    weights = kernel[:, 0].T.contiguous()
+
+    def highest(patch: torch.Tensor) -> torch.Tensor:
+        parts = _windows(patch, len(kernel)).split(_AT_A_TIME)
+        return torch.cat([weights.expand(len(x), -1, -1).bmm(x).amax(dim=2) for x in parts])
+
+    return highest
+
+
+def _timbral(kernel: torch.Tensor) -> _Highest:
+    """For a wide (length, width, filters) kernel.
+
+    Along the bands it multiplies Fourier transforms, which takes under half of the arithmetic.
+    Real and imaginary parts are kept side by side, so that every step is a product of matrices.
+    """
+    _, width, filters = kernel.shape
+    spectra = torch.fft.rfft(kernel, _BANDS, dim=1).transpose(0, 1)
+    real, imaginary = spectra.real, spectra.imag
+    conjugate = [torch.cat([real, imaginary], dim=1), torch.cat([-imaginary, real], dim=1)]
+    weights = torch.stack(conjugate, dim=1).flatten(0, 1)
+    basis = torch.view_as_complex(torch.eye(len(weights)).view(len(weights), -1, 2))
+    inverse = torch.fft.irfft(basis)[:, : _BANDS - width + 1].T.contiguous()
+
+    def highest(patch: torch.Tensor) -> torch.Tensor:
+        windows = _windows(torch.fft.rfft(patch), len(kernel)).permute(2, 0, 1)
+        rows = torch.cat([windows.real, windows.imag], dim=2).repeat_interleave(2, dim=0)
+        parts = rows.split(_AT_A_TIME, dim=1)
+        tops = [(inverse @ (part @ weights).flatten(1)).amax(dim=0) for part in parts]
+        return torch.cat(tops).view(-1, filters)
+
+    return highest
+
+
+def _windows(values: torch.Tensor, length: int) -> torch.Tensor:
+    """(frames, length, columns) The frames around each one, with zeros beyond the ends."""
     padded = functional.pad(values, (0, 0, (length - 1) // 2, length // 2))
-    return padded.unfold(0, length, 1).unfold(1, width, 1)
+    return padded.unfold(0, length, 1).transpose(1, 2)
