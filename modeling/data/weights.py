@@ -1,9 +1,11 @@
 """The musicnn weights: fetched when a user asks, checked, and kept with the stored files."""
 
 import hashlib
+import os
 import subprocess
 import sys
 from functools import lru_cache
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from django.core.files.base import ContentFile
@@ -28,10 +30,29 @@ def keep_weights(file: IO[bytes]) -> None:
     """Store the authors' wheel. Any other file is refused."""
     wheel = file.read(_MOST_BYTES)
     if hashlib.sha256(wheel).hexdigest() != _SHA256:
-        raise InputError(f"That file is not {_WHEEL}, or it is damaged: its SHA-256 differs.")
+        raise InputError(
+            f"That file is not {_WHEEL}, or it is damaged: its SHA-256 differs. "
+            "Get it again from pypi.org/project/musicnn. It has 29 MB."
+        )
     if _stored() is None:
         default_storage.delete(_STORED)
         default_storage.save(_STORED, ContentFile(wheel))
+
+
+def keep_weights_at(path: Path) -> None:
+    """The same from the wheel's path, or from that of the folder that it was downloaded to."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user
+    if path.is_dir():
+        if not (path / _WHEEL).exists():
+            raise InputError(
+                f"{path} does not hold {_WHEEL}. Give that file, without unpacking it."
+            )
+        path /= _WHEEL
+    try:
+        with path.open("rb") as file:
+            keep_weights(file)
+    except OSError as error:
+        raise InputError(f"{path} cannot be used: {error.strerror}.") from error
 
 
 def fetch_weights() -> None:
@@ -53,8 +74,7 @@ def fetch_weights() -> None:
                 f"{_WHEEL} from pypi.org/project/musicnn on another machine, and give that file "
                 "to the starter under Models."
             )
-        with (folder / _WHEEL).open("rb") as file:
-            keep_weights(file)
+        keep_weights_at(folder)
 
 
 def load_musicnn() -> "Musicnn":

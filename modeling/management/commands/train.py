@@ -6,7 +6,7 @@ from typing import Any
 from annotation.collections import find_collection
 from annotation.commands import CollectionCommand
 from jobs.errors import InputError
-from modeling.data.weights import keep_weights
+from modeling.data.weights import keep_weights_at
 from modeling.numerics.smoothing import SMOOTHERS
 from modeling.printing import format_table
 from modeling.training.actions import TRAIN, training_job
@@ -51,11 +51,7 @@ class Command(CollectionCommand):
             settings=dict(map(_setting, options["set"])),
         )
         if path := options["weights"]:
-            try:
-                with path.open("rb") as file:
-                    keep_weights(file)
-            except OSError as error:
-                raise InputError(f"{path} cannot be used: {error.strerror}.") from error
+            keep_weights_at(path)
         result = self.perform(TRAIN, background=options["background"], **job)
         if result is None:
             return

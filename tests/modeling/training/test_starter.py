@@ -107,6 +107,21 @@ def test_without_the_right_weights_it_says_what_to_do(untagged, wheel, command, 
     assert active_model(untagged).is_starter
 
 
+def test_the_weights_may_be_named_by_their_folder(untagged, wheel, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(CommandError, match="without unpacking it"):
+        command("train", "-c", "Songs", "--model", "starter", "--weights=~")
+    command("train", "-c", "Songs", "--model", "starter", "--weights=~/index")
+    assert default_storage.exists(f"weights/{wheel.name}")
+
+
+@pytest.mark.parametrize("size", [0, 500])
+def test_an_upload_of_weights_that_was_cut_off_is_refused(untagged, wheel, owner_client, size):
+    form = {"weights": SimpleUploadedFile(wheel.name, wheel.read_bytes()[:size])}
+    assert "Get it again" in owner_client.post("/c/songs/models/starter/", form, follow=True).text
+    assert not untagged.trained_models.exists()
+
+
 def test_it_needs_audio(tagged, command):
     tagged[0].collection.clips.update(audio="")
     with pytest.raises(CommandError, match="needs audio"):
