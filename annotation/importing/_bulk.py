@@ -1,30 +1,34 @@
 """Writing many rows quickly, in SQL that SQLite and PostgreSQL both take."""
 
 import gc
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 from django.db import connection
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 from jobs.chunking import chunks
 
-_MOST_PARAMETERS = 30_000
+_Columns = dict[str, Sequence[Any]]
+_RARELY = 200_000, 50, 50
 # A chunk dirties thousands of index pages. These keep them in memory until it commits, and let
 # several chunks share a checkpoint. The commit that publishes the batch syncs them all.
-_PRAGMAS = {"cache_size": -32_000, "temp_store": 2, "wal_autocheckpoint": 40_000, "synchronous": 1}
+_PRAGMAS = {"cache_size": -200_000, "temp_store": 2, "wal_autocheckpoint": 40_000, "synchronous": 1}
 
 
 @contextmanager
-def frozen_heap() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
     """Keep the garbage collector from walking a plan's millions of objects again and again."""
-    gc.freeze()
+    usual = gc.get_threshold()
+    gc.set_threshold(*_RARELY)
     try:
         yield
     finally:
-        gc.unfreeze()
+        if usual != _RARELY:  # Or else another thread's import will put it back.
+            gc.set_threshold(*usual)
 
 
 @contextmanager
@@ -44,6 +48,20 @@ def tuned_for_bulk() -> Iterator[None]:
                 cursor.execute(f"PRAGMA {name} = {value}")
 
 
+def empty_log() -> None:
+    """Let SQLite start its log again, between two transactions of bulk work.
+
+    It does so only if a checkpoint has finished since the last write. Another connection's, such
+    as that of the job's heartbeat, never finishes in time, and the log would grow to gigabytes.
+    """
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for _ in range(100):
+                if not cursor.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[0]:
+                    return
+                time.sleep(0.05)
+
+
 def insert(
     model: type[Model],
     names: Sequence[str],
@@ -55,34 +73,77 @@ def insert(
     """Insert rows of plain values for the fields in `names`, `returning` their IDs in order.
 
     Other fields take their values from `shared`, or their defaults. This is `bulk_create`
-    without a model instance for each row, which would take most of an import's time.
+    without a model instance for each row, which would take most of an import's time. Call it in
+    a transaction.
     """
-    blank = model(**shared)
-    fields = {field.name: field for field in model._meta.concrete_fields if not field.primary_key}
-    rest = {
-        name: value
-        for name, field in fields.items()
-        if name not in names
-        and (value := field.get_db_prep_save(field.pre_save(blank, True), connection)) is not None
-    }
-    quote, same = connection.ops.quote_name, tuple(rest.values())
-    columns = ", ".join(quote(str(fields[name].column)) for name in [*names, *rest])
-    width = len(names) + len(rest)
-    is_sqlite = connection.vendor == "sqlite"
-    slots = f"({', '.join(['?' if is_sqlite else '%s'] * width)})"
-    ids: list[int] = []
-    with connection.cursor() as ours, connection.wrap_database_errors:
-        # Django's cursor would spend a tenth of the import turning each %s into SQLite's own mark.
-        cursor = connection.connection.cursor() if is_sqlite else ours
-        for part in chunks(rows, min(1_000, _MOST_PARAMETERS // width)):
-            cursor.execute(
-                f"INSERT INTO {quote(model._meta.db_table)} ({columns}) "
-                f"VALUES {', '.join([slots] * len(part))}{' RETURNING id' * returning}",
-                list(chain.from_iterable(row + same for row in part)),
-            )
-            if returning:
-                ids += sorted(pk for (pk,) in cursor.fetchall())
+    ids = []
+    for part in chunks(rows):
+        columns: _Columns = dict(zip(names, zip(*part, strict=True), strict=True))
+        ids += insert_columns(model, columns, returning=returning, **shared)
     return ids
+
+
+def insert_columns(
+    model: type[Model], given: _Columns, *, returning: bool = True, **shared: Any
+) -> list[int]:
+    """`insert`, from each field's values."""
+    blank, quote = model(**shared), connection.ops.quote_name
+    columns: _Columns = {}
+    same: dict[str, Any] = {}
+    for field in model._meta.concrete_fields:
+        if field.name in given:
+            columns[quote(str(field.column))] = given[field.name]
+        elif not field.primary_key:
+            value = field.get_db_prep_save(field.pre_save(blank, True), connection)
+            same |= {} if value is None else {quote(str(field.column)): value}
+    if not (size := len(next(iter(columns.values())))):
+        return []
+    table = quote(model._meta.db_table)
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor != "sqlite":
+            columns |= {name: [value] * size for name, value in same.items()}
+            return _insert_on_postgresql(cursor, table, columns, returning=returning)
+        last = _insert_on_sqlite(table, columns, same)
+    return list(range(last - size + 1, last + 1)) if returning else []
+
+
+def _insert_on_postgresql(
+    cursor: CursorWrapper, table: str, columns: _Columns, *, returning: bool
+) -> list[int]:
+    ids = []
+    for slots, values in _statements(columns, "%s", 1_000):
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {slots}"
+        cursor.execute(sql + " RETURNING id" * returning, values)
+        ids += sorted(pk for (pk,) in cursor.fetchall()) if returning else []
+    return ids
+
+
+def _insert_on_sqlite(table: str, columns: _Columns, same: dict[str, Any]) -> int:
+    """Return the last ID. Since there is one writer, the others run up to it."""
+    for name, column in list(columns.items()):
+        # A value that all rows share is passed once, since a None or a bool is slow to pass.
+        if len(columns) > 1 and column[0] == column[-1] and column.count(column[0]) == len(column):
+            same[name] = columns.pop(name)[0]
+    # OR FAIL leaves the undoing to the transaction, or each statement would copy the pages that it
+    # changes. Statements are short, since the last one of each call has to be compiled.
+    start = f"INSERT OR FAIL INTO {table} ({', '.join([*same, *columns])})"
+    cursor = connection.connection.cursor()  # Django's would search the SQL for marks to convert.
+    for slots, values in _statements(columns, "?", 200):
+        sql = f"{start} SELECT {'?, ' * len(same)}* FROM (VALUES {slots})"
+        cursor.execute(sql, [*same.values(), *values])
+    return int(cursor.lastrowid)
+
+
+def _statements(columns: _Columns, mark: str, rows: int) -> Iterator[tuple[str, list[Any]]]:
+    """The marks and the values of so many rows at a time."""
+    width = len(columns)
+    values = [None] * sum(map(len, columns.values()))
+    for n, column in enumerate(columns.values()):
+        values[n::width] = column
+    row = f"({', '.join([mark] * width)})"
+    for first in range(0, len(values), rows * width):
+        part = values[first : first + rows * width]
+        yield ", ".join([row] * (len(part) // width)), part
 
 
 def add_to(model: type[Model], column: str, amounts: Iterable[tuple[int, int]]) -> None:

@@ -128,8 +128,10 @@ class Catalogue:
                 return clip
             name = loose(key)
             clip = self.clips.get(name) or self._loose_clips.get(name)
-            stored = (self.clips[tail] for tail in tails(key) if tail in self.clips)
-            return clip or next((clip for clip in stored if clip.playable), None)
+            if clip or not (ends := tails(key)):
+                return clip
+            stored = (self.clips[tail] for tail in ends if tail in self.clips)
+            return next((clip for clip in stored if clip.playable), None)
         owner = self.tracks.find(track)
         if owner is None or offset is None:
             return None

@@ -11,7 +11,7 @@ from pathlib import Path
 from django.db import DatabaseError
 
 from annotation.audit import record_decision
-from annotation.importing._bulk import add_to, frozen_heap, tuned_for_bulk
+from annotation.importing._bulk import add_to, rare_collections, tuned_for_bulk
 from annotation.importing._lease import BatchLease, LeaseLostError
 from annotation.importing._plan import Plan, Source
 from annotation.importing._store_answers import AnswerWriter
@@ -119,13 +119,14 @@ def import_tables(
     try:
         for dead in collection.batches.filter(published=False).exclude(pk=lease.batch.pk):
             discard(lease, dead)
-        plan = _check(lease, sources, skip_bad_rows, part(report, 0, 0.4))
-        added: Counter[str] = Counter()
-        catalogue = CatalogueWriter(plan, added)
-        answers = AnswerWriter(plan, roll, added, verbatim=verbatim)
-        with frozen_heap(), tuned_for_bulk():
-            catalogue.write(part(report, 0.4, 0.5))
-            answers.write(part(report, 0.5, 1))
+        with rare_collections():
+            plan = _check(lease, sources, skip_bad_rows, part(report, 0, 0.3))
+            added: Counter[str] = Counter()
+            catalogue = CatalogueWriter(plan, added)
+            answers = AnswerWriter(plan, roll, added, verbatim=verbatim)
+        with rare_collections(), tuned_for_bulk():
+            catalogue.write(part(report, 0.3, 0.4))
+            answers.write(part(report, 0.4, 1))
         with lease.writing():
             answers.take_stock()
             result = _result(plan, added)

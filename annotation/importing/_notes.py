@@ -8,6 +8,7 @@ from annotation.tables._columns import role_of
 from annotation.tables._inferring import UNLABELLED
 
 COMMONEST = 8
+MOST_ROWS = 5
 _LIST = " The commonest: "
 _MISSING = {"NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "null", "NULL", "None", r"\N"}
 
@@ -100,5 +101,5 @@ def unmatched(what: str, keys: dict[str, Any], known: int) -> Iterator[str]:
 
 def whole_tracks(rows: Sequence[int]) -> Iterator[str]:
     if rows:
-        listed = ", ".join(map(str, rows[:5])) + "…" * (len(rows) > 5)
+        listed = ", ".join(map(str, rows[:MOST_ROWS])) + "…" * (len(rows) > MOST_ROWS)
         yield f"an answer with no offset holds for its whole track (row {listed})"

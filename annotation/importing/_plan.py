@@ -5,7 +5,7 @@ import re
 import shlex
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +40,8 @@ from annotation.tables._columns import names_ids
 from annotation.tables._files import members
 from annotation.tables._opening import open_tables
 from annotation.tables._remedies import blame
+from annotation.tables._responses import tag_parser
+from annotation.tables._tags import Place
 from jobs.errors import InputError
 from jobs.reporting import Report, part_of
 
@@ -107,9 +109,9 @@ class Plan:
         self.notes: list[str] = []
         self._unnamed: set[str] = set()
         self._first_rows: dict[str, int] = {}
-        self._whole_track_rows = array("i")
+        self._whole_rows = array("i")
         self._feature_order: list[int] = []
-        self._last: tuple[object, int, int] = (None, 0, 0)
+        self._last: tuple[object, Draft] | None = None
 
     def read(self, source: Source, report: Report, *, skip_bad_rows: bool) -> None:
         path, options = Path(source.path), source.options
@@ -143,16 +145,18 @@ class Plan:
             "features": self._add_features,
             "merges": self._add_merge,
         }
-        read, add = READERS[table.kind], takers[table.kind]
+        read = self._read_tags if table.kind == "tags" else READERS[table.kind]
+        add = takers[table.kind]
         self._table, problems = table, Problems(table.name)
         self.problems.append(problems)
         total, done, refused = table.estimate_rows(), 0, 0
         for done, row in enumerate(read(table, problems), 1):
-            try:
-                add(row)
-            except RowError as error:
-                problems.add(row.row, error)
-                refused += 1
+            if row is not None:
+                try:
+                    add(row)
+                except RowError as error:
+                    problems.add(row.row, error)
+                    refused += 1
             if done % 1_000 == 0:
                 self.lease.keep()
                 report(min(done, total), total, f"Checking {table.kind}")
@@ -173,6 +177,54 @@ class Plan:
         elif table.kind == "merges":
             self._take_names(table)
         return done
+
+    def _read_tags(self, table: Table, problems: Problems) -> Iterator[TagRow | None]:
+        """Each row to add, or None for a triple that was added here.
+
+        In a large table most rows have the listener of an earlier row and the tag of another, and
+        many have the clip of a third. Those cells are not read again.
+        """
+        parser = tag_parser(table)
+        if not (parts := parser.parts()):
+            yield from table.records(parser.parse, problems)
+            return
+        who, where, what = parts
+        authors: dict[Hashable, tuple[int, int]] = {}
+        places: dict[Hashable, int] = {}
+        spellings: dict[Hashable, int] = {}
+        for number, cells in table.rows(problems):
+            author, spelling = authors.get(who(cells)), spellings.get(what(cells))
+            try:
+                if author is None or spelling is None:
+                    row, before = parser.parse(number, cells), len(self.place)
+                    yield row
+                    if row.tags and len(self.place) > before:  # Or else it was refused.
+                        authors[who(cells)] = self.author[-1], self.count[-1]
+                        spellings[what(cells)] = self.spelling[-1]
+                    continue
+                if (place := places.get(where(cells))) is None:
+                    named = parser.place(cells)
+                    draft = self._draft(number, named, author[0])
+                    place = self.places.setdefault(draft, len(self.places))
+                    if named[0] or (named[2] is None and len(self._whole_rows) > _notes.MOST_ROWS):
+                        places[where(cells)] = place  # What an offset means may yet change.
+                else:
+                    self._last = None
+            except RowError as error:
+                problems.add(number, error)
+                continue
+            self.place.append(place)
+            self.author.append(author[0])
+            self.count.append(author[1])
+            self.spelling.append(spelling)
+            yield None
+
+    def _draft(self, row: int, named: Place, author: int) -> Draft:
+        if not self._last or self._last[0] != (named, author):  # An answer's rows come together.
+            self._last = (named, author), self.catalogue.place(*named)
+            if isinstance(self._last[1], TrackDraft):
+                self._whole_rows.append(row)
+        return self._last[1]
 
     def _is_empty(self) -> bool:
         return not self.spellings and not self.responses.says_anything
@@ -244,23 +296,19 @@ class Plan:
             yield from _notes.unnamed_ids(self._unnamed)
             yield from _notes.unlabelled(self.spellings)
             if "offset" in table.roles and "question" not in table.roles:
-                yield from _notes.whole_tracks(self._whole_track_rows)
+                yield from _notes.whole_tracks(self._whole_rows)
 
     def _add_tags(self, row: TagRow) -> None:
-        who = row.user, row.assignment, row.status, row.responses is not None, row.occasion
-        same_answer = row[2:6], who
-        if same_answer == self._last[0]:  # An answer's rows usually come together.
-            _, place, author = self._last
-        else:
-            draft = self.catalogue.place(row.clip, row.track, row.offset, row.duration)
-            if isinstance(draft, TrackDraft):
-                self._whole_track_rows.append(row.row)
-            if not (row.tags or row.user) and row.responses is None:
-                return
-            place = self.places.setdefault(draft, len(self.places))
-            author = self.authors.setdefault(Author(*who), len(self.authors))
+        who = Author(row.user, row.assignment, row.status, row.responses is not None, row.occasion)
+        author, last = self.authors.get(who, len(self.authors)), self._last
+        draft = self._draft(row.row, row[2:6], author)
+        if not (row.tags or row.user) and row.responses is None and self._last is not last:
+            self._last = last  # It names a clip, but is no answer.
+            return
+        place = self.places.setdefault(draft, len(self.places))
+        if author == len(self.authors):
+            self.authors[who] = author
             self._first_rows.setdefault(row.user, row.row)
-            self._last = same_answer, place, author
         self.simulated |= row.simulated
         if row.work_time is not None:
             self.work_time[place, author] = row.work_time

@@ -1,14 +1,14 @@
 """Storing an import's listeners, answers and triples, less whatever is already there."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, pairwise, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Max, Q
 
-from annotation.importing._bulk import add_to, insert
+from annotation.importing._bulk import add_to, empty_log, insert, insert_columns
 from annotation.importing._drafts import ClipDraft
 from annotation.importing._plan import NO_TAG, Author, Plan
 from annotation.importing._responses import weighed
@@ -24,8 +24,9 @@ from annotation.screening import recount_listeners
 from jobs.chunking import chunks
 from jobs.reporting import Report
 
-_TRIPLES_AT_ONCE = 10_000
+_TRIPLES_AT_ONCE = 30_000
 _CLIPS_AT_ONCE = 20_000
+_CHUNKS_IN_LOG = 6
 _MOST_COUNTED = 2**31 - 1
 
 
@@ -51,6 +52,7 @@ class AnswerWriter:
         self.responses = ResponseWriter(plan)
         self.listeners: dict[str, int] = {}
         self.withdrawn: dict[str, int] = {}
+        self._audited: int | None = None
         self.returning: set[int] = set()
         #: Stored answers, with the tags, higher counts and responses that the file adds to each.
         self.longer: list[tuple[int, _Given]] = []
@@ -59,14 +61,16 @@ class AnswerWriter:
         """Store what is new, under the batch."""
         self._write_listeners()
         chunk: list[_Given] = []
-        size = done = 0
+        size = done = written = 0
         for answer in self._answers():
             chunk.append(answer)
             done += len(answer.tags)
             size += len(answer.rows or answer.tags) + 1
             if size >= _TRIPLES_AT_ONCE:
                 self._write_answers(self._new(chunk))
-                chunk, size = [], 0
+                chunk, size, written = [], 0, written + 1
+                if written % _CHUNKS_IN_LOG == 0:
+                    empty_log()
                 report(done, len(self.plan.spelling), "Storing tags")
         self._write_answers(self._new(chunk))
 
@@ -102,11 +106,14 @@ class AnswerWriter:
 
     def _follow_withdrawals(self) -> set[int]:
         """The listeners who have withdrawn since the import began. Hold the lock."""
-        if (withdrawn := self.roll.withdrawn()) != self.withdrawn:
+        # Each withdrawal is audited, and looking there spares each chunk a scan of the listeners.
+        latest = self.collection.audit.aggregate(latest=Max("pk", default=0))["latest"]
+        if latest != self._audited and (withdrawn := self.roll.withdrawn()) != self.withdrawn:
             self.withdrawn = withdrawn
             self.listeners.update(withdrawn)
             self.spellings.look_again()
-        return set(withdrawn.values())
+        self._audited = latest
+        return set(self.withdrawn.values())
 
     def _raise_count(self, answer: int, spelling: int, count: int) -> None:
         triple, _ = Triple.objects.get_or_create(
@@ -146,29 +153,46 @@ class AnswerWriter:
         plan = self.plan
         places, authors = list(plan.places), list(plan.authors)
         plan.places.clear()  # The sort needs its memory.
-        columns = [
-            np.frombuffer(c, np.intc) for c in (plan.place, plan.author, plan.spelling, plan.count)
-        ]
-        order = np.lexsort((columns[0], columns[1], columns[0] // _CLIPS_AT_ONCE))
-        rows = (
-            row
-            for start in range(0, len(order), 50_000)
-            for row in zip(
-                *(c[order[start : start + 50_000]].tolist() for c in columns), strict=True
-            )
-        )
-        for key, triples in groupby(rows, lambda row: row[:2]):
-            place, author = places[key[0]], authors[key[1]]
-            listener = self.listeners.get(author.user)
-            tags: dict[int, int] = {}
-            for _, _, n, count in triples:
-                before = 0 if author.has_task else tags.get(n, 0)
-                tags[n] = 1 if listener else min(before + count, _MOST_COUNTED)
+        listeners = [self.listeners.get(author.user) for author in authors]
+        batch, work_time, responses = self.batch.pk, plan.work_time, plan.responses
+        for key, spellings, counts in self._runs(np.array(listeners, bool)):
+            place, author, listener = places[key[0]], authors[key[1]], listeners[key[1]]
+            tags = dict(zip(spellings, counts))  # noqa: B905 - asking costs more than the zipping
+            if not (listener or author.has_task) and len(tags) < len(spellings):
+                tags = dict.fromkeys(tags, 0)
+                for n, count in zip(spellings, counts, strict=True):
+                    tags[n] = min(tags[n] + count, _MOST_COUNTED)
             tags.pop(NO_TAG, None)
             clip, track = (place.pk, None) if isinstance(place, ClipDraft) else (None, place.pk)
-            old = place.batch != self.batch.pk and (not listener or listener in self.returning)
-            seconds, said = plan.work_time.get(key), plan.responses.of(key)
-            yield _Given(listener, clip, track, author, seconds, tags, old, said)
+            old = place.batch != batch and (not listener or listener in self.returning)
+            said = responses.of(key) if author.has_task else None
+            yield _Given(listener, clip, track, author, work_time.get(key), tags, old, said)
+
+    def _runs(self, named: np.ndarray) -> Iterator[tuple[tuple[int, int], list[int], list[int]]]:
+        """Each place and author, with its spellings and their counts: 1 if the author is named."""
+        plan = self.plan
+        place, author, spelling, count = (
+            np.frombuffer(c, np.intc) for c in (plan.place, plan.author, plan.spelling, plan.count)
+        )
+        run, within = np.divmod(place, _CLIPS_AT_ONCE)
+        keys = (run.astype(np.int64) * len(named) + author) * _CLIPS_AT_ONCE + within
+        del run, within
+        order = np.argsort(keys, kind="stable")
+        keys.sort()
+        starts = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys))
+        del keys
+        for first in range(0, len(starts) - 1, 10_000):
+            bounds = starts[first : first + 10_001]
+            rows, heads = order[bounds[0] : bounds[-1]], order[bounds[:-1]]
+            spellings = spelling[rows].tolist()
+            counts = np.where(named[author[rows]], 1, count[rows]).tolist()
+            parts = list(starmap(slice, pairwise((bounds - bounds[0]).tolist())))
+            yield from zip(
+                zip(place[heads].tolist(), author[heads].tolist(), strict=True),
+                map(spellings.__getitem__, parts),
+                map(counts.__getitem__, parts),
+                strict=True,
+            )
 
     def _new(self, chunk: list[_Given]) -> list[_Given]:
         """The answers that are not stored yet. What the others would add is noted for later."""
@@ -230,31 +254,51 @@ class AnswerWriter:
         return earlier
 
     def _write_answers(self, answers: list[_Given]) -> None:
-        names = ["listener", "clip", "track", "seconds", "accepted", "override"]
-        names += ["task", "typed"] * bool(self.responses.questions)
         with self.lease.writing():
-            gone = self._follow_withdrawals()
-            answers = [answer for answer in answers if answer.listener not in gone]
-            rows = []
-            for answer in answers:
-                rejected = answer.author.status.lower() == "rejected"
-                verdict = (False, False) if rejected else (True, None)
-                row = (*answer[:3], answer.seconds, *verdict, *self.responses.fields(answer.rows))
-                rows.append(row[: len(names)])
-                self.added["rejected"] += rejected
-            self.spellings.store(n for answer in answers for n in answer.tags)
-            ids = insert(Answer, names, rows, collection=self.collection, batch=self.batch)
-            stored = list(zip(ids, answers, strict=True))
-            spelling_ids = self.spellings.ids
-            triples = {
-                (pk, spelling_ids[n]): count for pk, a in stored for n, count in a.tags.items()
+            if gone := self._follow_withdrawals():
+                answers = [answer for answer in answers if answer.listener not in gone]
+            if not answers:
+                return
+            listeners, clips, tracks, authors, seconds, tags, _, said = zip(*answers, strict=True)
+            accepted = [author.status.lower() != "rejected" for author in authors]
+            columns: dict[str, Sequence[Any]] = {
+                "listener": listeners,
+                "clip": clips,
+                "track": tracks,
+                "seconds": seconds,
+                "accepted": accepted,
+                "override": [None if each else False for each in accepted],
             }
-            counted = [(*key, count) for key, count in triples.items()]
-            insert(Triple, ["answer", "spelling", "count"], counted, returning=False)
-            self.added["response"] += self.responses.write((pk, a.rows or ()) for pk, a in stored)
-            facts = [(pk, *a.author[1:3]) for pk, a in stored if any(a.author[1:3])]
+            if self.responses.questions:
+                fields = map(self.responses.fields, said)
+                columns["task"], columns["typed"] = zip(*fields, strict=True)
+            ids = insert_columns(Answer, columns, collection=self.collection, batch=self.batch)
+            self.added["triple"] += self._write_triples(ids, tags)
+            responses = compress(zip(ids, said, strict=True), said)
+            self.added["response"] += self.responses.write(responses)
+            facts = [
+                (pk, author.assignment, author.status)
+                for pk, author in zip(ids, authors, strict=True)
+                if author.assignment or author.status
+            ]
             insert(ImportedAssignment, ["answer", "key", "status"], facts)
-        uses = self.spellings.uses
-        for (_, spelling), count in triples.items():
-            uses[spelling] += count
-        self.added.update(answer=len(answers), triple=len(triples))
+        self.added.update(answer=len(ids), rejected=accepted.count(False))
+
+    def _write_triples(self, answers: list[int], tags: Sequence[dict[int, int]]) -> int:
+        self.spellings.store(chain.from_iterable(tags))
+        stored = self.spellings.ids
+        if self.spellings.shared:
+            tags = [{stored[n]: count for n, count in each.items()} for each in tags]
+            spellings = list(chain.from_iterable(tags))
+        else:
+            spellings = [stored[n] for n in chain.from_iterable(tags)]
+        owners = np.repeat(answers, list(map(len, tags))).tolist()
+        counts = list(chain.from_iterable(map(dict.values, tags)))
+        columns: dict[str, Sequence[Any]] = {
+            "answer": owners,
+            "spelling": spellings,
+            "count": counts,
+        }
+        insert_columns(Triple, columns, returning=False)
+        self.spellings.count(spellings, counts)
+        return len(owners)

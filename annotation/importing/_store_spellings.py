@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import filterfalse
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class SpellingWriter:
             plan.lease.keep()
         if not verbatim:
             self._key_options()
+        #: Whether any two of the plan's spellings are stored as one.
+        self.shared = len(set(zip(self.texts, self._keys, strict=True))) < len(self.texts)
         self._tag_keys = self._keys
         self._labels = self._commonest()
         self._renamed: set[str] = set()
@@ -82,7 +85,7 @@ class SpellingWriter:
         """Call it in the transaction that stores the triples, so that none is left unused."""
         if self.collection.current_keyer() is not self._keyer:
             raise InputError("The collection's languages changed during the import. Try again.")
-        for chunk in chunks({n: None for n in wanted if not self.ids[n]}, 2_000):
+        for chunk in chunks(dict.fromkeys(filterfalse(self.ids.__getitem__, wanted)), 2_000):
             siblings = defaultdict(list)
             ids = {}
             keys = {self._keys[n] for n in chunk}
@@ -104,6 +107,12 @@ class SpellingWriter:
             ids.update(zip(new, made, strict=True))
             for n, form in forms.items():
                 self.ids[n] = ids[form]
+
+    def count(self, spellings: list[int], counts: list[int]) -> None:
+        self.uses.update(spellings)
+        if counts.count(1) < len(counts):
+            for spelling, count in zip(spellings, counts, strict=True):
+                self.uses[spelling] += count - 1
 
     def look_again(self) -> None:
         """A withdrawal may have deleted any spelling or tag, or the form that names a new tag."""

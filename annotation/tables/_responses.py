@@ -27,11 +27,11 @@ def read_tags(
 
     In a table of ``verdicts``, a 0 is a no even where no listener is named.
     """
+    return table.records(tag_parser(table, verdicts=verdicts).parse, problems)
+
+
+def tag_parser(table: Table, *, verdicts: bool = False) -> TagParser:
     table.check_roles()
-    return table.records(_parser(table, verdicts).parse, problems)
-
-
-def _parser(table: Table, verdicts: bool) -> TagParser:
     roles = set(table.roles)
     if "question" in roles:
         return _RowPerResponse(table)

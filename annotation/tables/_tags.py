@@ -4,6 +4,8 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Callable, Hashable
+from operator import itemgetter
 from typing import NamedTuple
 
 from annotation.questions import Row
@@ -13,6 +15,10 @@ from annotation.tables._numbers import as_tick, is_not_asked
 from annotation.tables._options import CellError, RowError, quoted
 from annotation.tables._table import Table, nowhere, refuse_totals
 from jobs.errors import InputError
+
+Part = Callable[[list[str]], Hashable]
+#: A row's clip, track, offset and duration.
+Place = tuple[str, str, float | None, float | None]
 
 
 class TagUse(NamedTuple):
@@ -62,11 +68,7 @@ class TagParser:
         self.first_track = ""
 
     def parse(self, row: int, cells: list[str]) -> TagRow:
-        user, clip, track = self.user(cells), self.clip(cells), self.track(cells)
-        if self.table.recording:
-            track = self.recording(track)
-        if not clip and not track:
-            raise nowhere(self.table)
+        user, (clip, track) = self.user(cells), self.names(cells)
         times = 1
         if self.counts and (cells[self.counts[0]] or not user):
             times = self.count(cells[self.counts[0]])
@@ -79,6 +81,37 @@ class TagParser:
         extras = self.assignment(cells), self.status(cells), self.work_time(cells)
         simulated = as_tick(self.simulated(cells)) == 1
         return TagRow(row, user, clip, track, offset, duration, tags, *extras, simulated)
+
+    def parts(self) -> tuple[Part, Part, Part] | None:
+        """For a table of triples, the cells of a row that say who (and how often), where and what.
+
+        Each of the three is read, or refused, without regard to the others.
+        """
+        table = self.table
+        if type(self) is not TagParser or not self.needs_tag or "work_time" in table.roles:
+            return None
+
+        def part(*roles: str) -> Part:
+            columns = [n for role in roles for n in table.columns(role)]
+            return itemgetter(*columns) if columns else lambda cells: None
+
+        return (
+            part("user", "count", "assignment", "status", "simulated"),
+            part("clip", "track", "offset", "duration", "end"),
+            part("tag", "typed"),
+        )
+
+    def place(self, cells: list[str]) -> Place:
+        """What `parse` makes of the second of a row's `parts`."""
+        return *self.names(cells), *self.span(cells)
+
+    def names(self, cells: list[str]) -> tuple[str, str]:
+        clip, track = self.clip(cells), self.track(cells)
+        if self.table.recording:
+            track = self.recording(track)
+        if not clip and not track:
+            raise nowhere(self.table)
+        return clip, track
 
     def recording(self, named: str) -> str:
         self.first_track = self.first_track or named

@@ -147,7 +147,7 @@ def _split(lines: Iterator[str], separator: str, name: str, limits: Limits) -> I
         if len(line) > limits.field_length:
             check_fields(cells, number, name, limits)
         if line.isascii() and "'" not in line and "\0" not in line:
-            yield number, [cell.strip() for cell in cells]
+            yield number, [*map(str.strip, cells)]
         else:
             yield number, [spreadsheet_cell(cell) for cell in cells]
 
