@@ -1,21 +1,23 @@
 """A collection's accepted answers as arrays, for the numerical code. Light enough for a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from django.db.models import Max
 from scipy import sparse
 
-from annotation.models import Collection, Spelling, Triple
+from annotation.models import Answer, Collection, Spelling, Triple
 from annotation.screening import reliabilities
 from modeling.data.asked import TaskCells, read_task_cells
-from modeling.data.columns import CHUNK, as_ids, find_rows, read_columns, read_ids
+from modeling.data.columns import CHUNK, as_ids, find_rows, read_columns, read_ids, unsorted_ids
 from modeling.data.spans import place_spans
 from modeling.models import TrainedModel
 from modeling.numerics.answers import UNKNOWN, Answers
 from modeling.numerics.asked import PAPER_QUESTION, Asked
 from modeling.numerics.cooccurrence import clip_positions
+from modeling.numerics.cooccurrence._answers import renumber
 from modeling.numerics.folds import clip_groups
 from modeling.training.recipes import MAX_TAGS
 from modeling.training.scores import model_tags
@@ -115,28 +117,31 @@ def load_arrays(collection: Collection, *, spans_by_clip: bool = True) -> Collec
     cells = read_task_cells(collection, collection.answers.accepted())
     catalogue = Catalogue(collection)
     whole = clips == UNKNOWN
-    clip = np.where(whole, catalogue.centre_clips(tracks), find_rows(catalogue.clip_ids, clips))
+    clip = find_rows(catalogue.clip_ids, clips)
+    if whole.any():
+        clip[whole] = catalogue.centre_clips(tracks[whole])
     kept = clip != UNKNOWN
     answer_ids, listeners, clip, whole, paper = (
         part[kept] for part in (answer_ids, listeners, clip, whole, tasks == UNKNOWN)
     )
 
     pooled = (listeners == UNKNOWN) & paper
-    same_row = np.where(pooled, -1 - (2 * clip + whole), np.arange(len(clip)))
-    _, firsts, row_of = np.unique(same_row, return_index=True, return_inverse=True)
+    firsts = row_of = np.arange(len(clip))
+    if pooled.any():
+        same_row = np.where(pooled, -1 - (2 * clip + whole), row_of)
+        _, firsts, row_of = np.unique(same_row, return_index=True, return_inverse=True)
     tags, tag_ids = _tag_matrix(collection, answer_ids, row_of, pooled[firsts])
-    named = {pk: rest for pk, *rest in collection.tags.values_list("pk", "key", "label")}
-    keys, labels = ([named.get(pk, ["", ""])[at] for pk in tag_ids.tolist()] for at in (0, 1))
+    keys, labels = _names(collection, tag_ids)
     order = _by_use(tags, keys)
     answers = Answers.from_arrays(
-        tags[:, order],
+        sparse.csr_array((tags.data, np.argsort(order)[tags.indices], tags.indptr), tags.shape),
         clip=clip[firsts],
         user=_codes(listeners[firsts]),
         whole_track=whole[firsts],
         track=_codes(catalogue.track_ids),
         album=_codes(catalogue.album_ids),
         artist=_codes(catalogue.artist_ids),
-        tag_names=[labels[column] for column in order],
+        tag_names=labels[order].tolist(),
     )
     arrays = CollectionArrays(
         collection=collection,
@@ -146,7 +151,7 @@ def load_arrays(collection: Collection, *, spans_by_clip: bool = True) -> Collec
         track_ids=catalogue.track_ids,
         position=catalogue.position,
         tag_ids=tag_ids[order],
-        tag_keys=tuple(keys[column] for column in order),
+        tag_keys=tuple(keys[order].tolist()),
         answer_ids=answer_ids[firsts],
         weights=_weights(collection, listeners[firsts]),
     )
@@ -188,12 +193,16 @@ def _with_asked(arrays: CollectionArrays, cells: TaskCells, paper: np.ndarray) -
 
 class Catalogue:
     def __init__(self, collection: Collection) -> None:
-        ids = ["pk", "track", "track__album", "track__artist"]
-        times = ["offset", "duration", "track__duration"]
-        table = read_columns(collection.clips.published(), ids + times)
-        self.clip_ids, self.track_ids, self.album_ids, self.artist_ids = as_ids(table[:4])
-        self.position = clip_positions(
-            track=self.track_ids, offset=table[4], duration=table[5], track_duration=table[6]
+        clips = collection.clips.published()
+        ids = read_ids(clips, ["pk", "track", "track__album", "track__artist"])
+        self.clip_ids, self.track_ids, self.album_ids, self.artist_ids = ids
+        fields = ["pk", "offset", "duration", "track__duration"]
+        times = read_columns(clips.filter(offset__isnull=False), fields)
+        rows = find_rows(self.clip_ids, as_ids(times[0]))
+        rows, (_, offset, duration, length) = rows[rows != UNKNOWN], times[:, rows != UNKNOWN]
+        self.position = np.full(len(self.clip_ids), np.nan)
+        self.position[rows] = clip_positions(
+            track=self.track_ids[rows], offset=offset, duration=duration, track_duration=length
         )
 
     def centre_clips(self, track_ids: np.ndarray) -> np.ndarray:
@@ -206,22 +215,38 @@ def _tag_matrix(
     collection: Collection, answer_ids: np.ndarray, row_of: np.ndarray, pooled: np.ndarray
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """The (rows, tags) counts, and the ID of each column's tag."""
-    triples = Triple.objects.filter(answer__collection=collection)
-    answer, spelling, count = read_ids(triples, ["answer", "spelling", "count"])
+    triples = Triple.objects.all()
+    # Where most answers are these, reading the others' triples too costs less than a join.
+    if 2 * len(answer_ids) < Answer.objects.aggregate(last=Max("pk", default=0))["last"]:
+        triples = triples.filter(answer__collection=collection)
+    columns = ["answer", "spelling", "count"][: 3 if pooled.any() else 2]
+    answer, spelling, *count = unsorted_ids(triples, columns)
     shown = Spelling.objects.filter(collection=collection, tag__hidden=False)
     spelling_ids, tag_of = read_ids(shown, ["pk", "tag"])
     answer, spelling = find_rows(answer_ids, answer), find_rows(spelling_ids, spelling)
     used = (answer != UNKNOWN) & (spelling != UNKNOWN)
-    tag_ids, column = np.unique(tag_of[spelling[used]], return_inverse=True)
-    cells = (count[used].astype(np.float32), (row_of[answer[used]], column))
+    if not used.all():
+        answer, spelling, *count = (part[used] for part in (answer, spelling, *count))
+    tag_ids = np.unique(tag_of[np.bincount(spelling, minlength=len(tag_of)) > 0])
+    uses = count[0].astype(np.float32) if count else np.ones(len(answer), np.float32)
+    cells = (uses, (row_of[answer], find_rows(tag_ids, tag_of)[spelling]))
     matrix = sparse.csr_array(cells, shape=(len(pooled), len(tag_ids)))
     # Two spellings of a tag are one use by a listener, but in pooled counts they add up.
     matrix.data[np.repeat(~pooled, np.diff(matrix.indptr))] = 1
     return matrix, tag_ids
 
 
-def _by_use(tags: sparse.csr_array, keys: Sequence[str]) -> np.ndarray:
-    return np.lexsort((np.array(keys, object), -tags.sum(axis=0)))
+def _names(collection: Collection, tag_ids: np.ndarray) -> np.ndarray:
+    """(2, tags) Their keys and labels, which are empty for a tag that has just gone."""
+    rows = collection.tags.order_by("pk").values_list("pk", "key", "label").iterator(CHUNK)
+    table = np.fromiter(chain(chain.from_iterable(rows), (0, "", "")), object).reshape(-1, 3)
+    return table[find_rows(table[:-1, 0].astype(np.int64), tag_ids), 1:].T
+
+
+def _by_use(tags: sparse.csr_array, keys: Iterable[str]) -> np.ndarray:
+    texts = list(keys)
+    by_key = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
+    return by_key[np.argsort(-tags.sum(axis=0)[by_key], kind="stable")]
 
 
 def _weights(collection: Collection, listeners: np.ndarray) -> np.ndarray:
@@ -231,4 +256,4 @@ def _weights(collection: Collection, listeners: np.ndarray) -> np.ndarray:
 
 def _codes(ids: np.ndarray) -> np.ndarray:
     """IDs renumbered from 0 in their order, so that results do not depend on the database."""
-    return np.unique(np.append(ids, UNKNOWN), return_inverse=True)[1][:-1] - 1
+    return renumber(np.append(ids, UNKNOWN))[:-1] - 1

@@ -5,9 +5,15 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
 from django.db.models import QuerySet
 
 CHUNK = 20_000
+_JOINS = {
+    "sqlite": "group_concat(coalesce({}, -1))",
+    "postgresql": "string_agg(coalesce({}, -1)::text, ',')",
+}
 
 
 def read_columns(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
@@ -19,7 +25,28 @@ def read_columns(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
 
 def read_ids(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
     """`read_columns` for whole numbers. NULL becomes -1."""
-    return as_ids(read_columns(rows, fields))
+    table = unsorted_ids(rows, fields)
+    if (table[0, 1:] < table[0, :-1]).any():
+        return table.take(np.argsort(table[0], kind="stable"), axis=1)
+    return table
+
+
+def unsorted_ids(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
+    """The database joins each column into one text, since a tuple for each row takes far longer.
+
+    A text holds a gigabyte, which is over 100 million rows.
+    """
+    try:
+        select, parameters = rows.values_list(*fields).query.sql_with_params()
+    except EmptyResultSet:
+        return np.empty((len(fields), 0), np.int64)
+    names = [f"c{n}" for n in range(len(fields))]
+    join = _JOINS[connection.vendor]
+    texts = ", ".join(join.format(name) for name in names)
+    with connection.cursor() as cursor:
+        sql = f"WITH chosen ({', '.join(names)}) AS ({select}) SELECT {texts} FROM chosen"
+        cursor.execute(sql, parameters)
+        return np.stack([np.fromstring(t or "", np.int64, sep=",") for t in cursor.fetchone()])
 
 
 def as_ids(table: np.ndarray) -> np.ndarray:
@@ -30,5 +57,12 @@ def find_rows(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Where each of `wanted` first stands in `ascending`, or -1."""
     if not len(ascending):
         return np.full(len(wanted), -1)
+    low, high = ascending[0], ascending[-1]
+    if ascending.dtype.kind == wanted.dtype.kind == "i" and high - low < len(wanted):
+        # Looking each up in a table is several times quicker than searching for it.
+        firsts = np.flatnonzero(np.diff(ascending, prepend=low - 1))
+        table = np.full(high - low + 3, -1)
+        table[ascending[firsts] - (low - 1)] = firsts
+        return table.take(wanted - (low - 1), mode="clip")
     rows = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
     return np.where(ascending[rows] == wanted, rows, -1)

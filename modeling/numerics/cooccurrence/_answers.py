@@ -92,6 +92,8 @@ class Groups:
 
         def level(name: str, finer: np.ndarray) -> np.ndarray:
             codes = np.maximum(column(name, -1), -1)
+            if codes.max(initial=-1) < 0:
+                return finer
             one_of_each = np.empty(size, np.int64)
             one_of_each[finer] = codes
             if (one_of_each[finer] != codes).any():
@@ -123,7 +125,7 @@ def renumber(codes: np.ndarray) -> np.ndarray:
     if largest <= 8 * len(codes):  # A table of them beats sorting, where it fits.
         used = np.zeros(largest + 1, bool)
         used[codes] = True
-        return np.cumsum(used)[codes] - 1
+        return (np.cumsum(used) - 1)[codes]
     if largest.bit_length() + place_bits > 64:
         return np.unique(codes, return_inverse=True)[1]
     # Sorting codes that carry their places in their low bits is several times faster than argsort.
@@ -156,6 +158,28 @@ def cells(tags: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
     cell = both(np.repeat(group, np.diff(tags.indptr)), tags.indices)
     shape = (tags.shape[0], cell.max(initial=0) + 1)
     return sparse.csr_array((np.ones(len(cell)), cell, tags.indptr), shape=shape)
+
+
+def shared_within(tags: sparse.csr_array, group: np.ndarray) -> np.ndarray:
+    """(answers,) How many tags each shares with the answers of its group, itself among them."""
+    lengths, groups = np.diff(tags.indptr), int(group.max(initial=0)) + 1
+    if groups == 1:
+        return tags @ np.bincount(tags.indices, minlength=tags.shape[1])
+    if np.bincount(group).max() == 1:
+        return lengths
+    # A triple is one number, so that sorting them puts those of a group and a tag together.
+    row_bits, tag_bits = len(group).bit_length(), tags.shape[1].bit_length()
+    if row_bits + tag_bits + groups.bit_length() > 64:
+        member = cells(tags, group)
+        return member @ member.sum(axis=0)
+    packed = np.repeat(group << (tag_bits + row_bits) | np.arange(len(group)), lengths)
+    packed |= tags.indices.astype(np.int64) << row_bits
+    packed.sort()
+    rows = packed & (1 << row_bits) - 1
+    packed >>= row_bits
+    starts = np.flatnonzero(packed[1:] != packed[:-1]) + 1
+    sizes = np.diff(starts, prepend=0, append=len(packed))
+    return np.bincount(rows, np.repeat(sizes, sizes), len(group))
 
 
 def one_tag_each(size: int) -> sparse.csr_array:
