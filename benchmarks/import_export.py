@@ -1,27 +1,34 @@
-"""`import_tags` and `export` on SQLite, at 1 million triples and at the size of a Last.fm crawl.
+"""`import_tags`, `export` and `cooccurrence` on SQLite, each beside the least that it could cost.
 
-    python -m benchmarks.import_export [--triples 1000000 8600000] [--cooccurrence] [--release]
+    python -m benchmarks.import_export [--triples 100000 1000000 8600000]
 
 The triples are simulated in the proportions of Mandel et al.'s crawl: 8.6 million of them, from
 84,000 listeners, on 1.2 million clips, with 280,000 tags. As in a crawl, they come listener by
 listener, and a few listeners, clips and tags account for most of them.
+
+A command's CPU time includes its start. Those of the floors, in `_floors.py`, do not.
 """
 
 import argparse
 import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, TypeVar
 
 from benchmarks import _floors
 from benchmarks._installation import Outcome, earmark, fresh_home
 
+_Result = TypeVar("_Result")
+#: By command, its outcome and the CPU seconds of its floor.
+_Run = dict[str, tuple[Outcome, float]]
+
 CRAWL, ANSWERS, CLIPS, LISTENERS, TAGS = 8_600_000, 3_000_000, 1_200_000, 84_000, 280_000
-#: Seconds for each million triples.
-IMPORT_SECONDS, EXPORT_SECONDS = 60, 20
-MAX_GB = 1
-#: Time counts as linear while a triple costs at most this many times what it does in the first run.
-LINEAR = 1.5
-COOCCURRENCE_SECONDS, COOCCURRENCE_GB = 120, 4
+#: Each command may take so many times its floor, at so many triples.
+TARGETS = {"import_tags": (2, 1_000_000), "export": (1.5, 1_000_000), "cooccurrence": (2, CRAWL)}
+#: Elevenfold at ten times the size: how much more a triple may cost than in a smaller run.
+MOST_GROWTH = 1.1
 
 
 def simulate(path: Path, triples: int) -> None:
@@ -53,63 +60,70 @@ def simulate(path: Path, triples: int) -> None:
             )
 
 
-def run(triples: int, *, cooccurrence: bool, release: bool) -> dict[str, Outcome]:
-    outcomes = {}
+def _apart(function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
+    with ProcessPoolExecutor(1) as pool:  # A command would inherit this process's peak memory.
+        return pool.submit(function, *arguments, **options).result()
 
-    def measure(command: str, *arguments: object) -> None:
-        outcomes[command] = earmark(command, *arguments, "-c", "crawl")
-        print(f"  {command:13}{outcomes[command]}", flush=True)
 
+def _lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(1 for _ in file)
+
+
+def run(triples: int) -> _Run:
+    results: _Run = {}
+
+    def measure(command: str, arguments: list[object], *floor: Any) -> None:
+        outcome, least = earmark(command, *arguments, "-c", "crawl"), _apart(*floor)
+        results[command] = outcome, least
+        print(
+            f"  {command:13}{outcome.seconds:.0f} s, {outcome.gigabytes:.2f} GB, "
+            f"{outcome.cpu_seconds:.1f} s of CPU: {outcome.cpu_seconds / least:.2f} times its "
+            f"floor of {least:.1f} s",
+            flush=True,
+        )
+
+    print(f"{triples:,} triples")
     with fresh_home() as home:
-        source, copy = home / "in.csv", home / "out.csv"
-        with ProcessPoolExecutor(1) as pool:  # A command would inherit this process's peak memory.
-            pool.submit(simulate, source, triples).result()
-        print(f"{triples:,} triples")
-        measure("import_tags", source)
-        measure("export", "--out", copy)
-        with copy.open() as file:
-            if (written := sum(1 for _ in file) - 1) != triples:
-                raise SystemExit(f"{triples:,} triples went in, and {written:,} came out.")
-        with ProcessPoolExecutor(1) as pool:
-            floor = pool.submit(_floors.stream_join, home / "earmark.sqlite3", copy).result()
-        ratio = outcomes["export"].cpu_seconds / floor
-        print(f"  export takes {ratio:.2f} times its floor, {floor:.1f} s of CPU")
-        if cooccurrence:
-            measure("cooccurrence", "--json")
-        if release:
-            measure("release", "1", "--without", "inferred")
-    return outcomes
+        source, out, database = home / "in.csv", home / "out.csv", home / "earmark.sqlite3"
+        _apart(simulate, source, triples)
+        earmark("migrate")  # Or the first command would be charged with making the database.
+        measure("import_tags", [source], _floors.insert_rows, database, home / "copy.sqlite3")
+        measure("export", ["--out", out], _floors.stream_join, database, home / "join.csv")
+        if not _lines(source) == _lines(out) == _lines(home / "join.csv") + 1:
+            raise SystemExit("The triples that came out are not as many as went in.")
+        measure("cooccurrence", ["--json"], _floors.read_triples, database)
+        least = _apart(_floors.read_triples, database, as_text=True)
+        ratio = results["cooccurrence"][0].cpu_seconds / least
+        print(f"{'':15}and {ratio:.2f} times reading them as text, in {least:.1f} s")
+    return results
+
+
+def misses(runs: dict[int, _Run]) -> Iterator[str]:
+    for name, (most, size) in TARGETS.items():
+        if size not in runs:
+            print(f"{name}: its floor is checked only at {size:,} triples.")
+        elif runs[size][name][0].cpu_seconds > most * runs[size][name][1]:
+            yield f"{name} beside its floor"
+        for small, large in pairwise(sorted(runs)):
+            (before, low), (after, high) = runs[small][name], runs[large][name]
+            time, memory = (
+                after.cpu_seconds / before.cpu_seconds,
+                after.gigabytes / before.gigabytes,
+            )
+            print(
+                f"{name}: {large / small:.1f} times {small:,} triples take {time:.1f} times the "
+                f"CPU (its floor, {high / low:.1f}) and {memory:.1f} times the memory."
+            )
+            if max(time, memory) > MOST_GROWTH * large / small:
+                yield f"the growth of {name} from {small:,} triples"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--triples", type=int, nargs="+", default=[1_000_000, CRAWL])
-    parser.add_argument("--cooccurrence", action="store_true", help="Time it at the last size.")
-    parser.add_argument("--release", action="store_true", help="Time one at the first size.")
-    options = parser.parse_args()
-    missed, first = [], {}
-    for size in options.triples:
-        outcomes = run(
-            size,
-            cooccurrence=options.cooccurrence and size == options.triples[-1],
-            release=options.release and size == options.triples[0],
-        )
-        for name, limit in (("import_tags", IMPORT_SECONDS), ("export", EXPORT_SECONDS)):
-            outcome = outcomes[name]
-            growth = outcome.cpu_seconds / size / first.setdefault(name, outcome.cpu_seconds / size)
-            print(f"  {name}: {growth:.2f} times the first run's CPU for each triple")
-            if (
-                outcome.seconds > limit * size / 1e6
-                or outcome.gigabytes > MAX_GB
-                or growth > LINEAR
-            ):
-                missed.append(f"{name} of {size:,}")
-        analysis = outcomes.get("cooccurrence")
-        if analysis and (
-            analysis.seconds > COOCCURRENCE_SECONDS or analysis.gigabytes > COOCCURRENCE_GB
-        ):
-            missed.append("cooccurrence")
-    print(f"Missed: {', '.join(missed)}." if missed else "Every target was met.")
+    parser.add_argument("--triples", type=int, nargs="+", default=[100_000, 1_000_000, CRAWL])
+    missed = list(misses({size: run(size) for size in parser.parse_args().triples}))
+    print(f"Missed: {', '.join(missed)}." if missed else "Every target that was checked was met.")
     return 1 if missed else 0
 
 
