@@ -23,6 +23,7 @@ from annotation.tables import MergeRow
 from annotation.tables._files import members
 from annotation.text import counted
 from annotation.vocabulary import merge_tags, rename_tag
+from annotation.vocabulary.identity import find_tag
 from jobs.errors import InputError
 from jobs.reporting import Report, part, part_of
 
@@ -251,8 +252,5 @@ def apply_merges(
 
 
 def _find(collection: Collection, text: str) -> Tag | None:
-    """The tag under which this text is counted today."""
-    keys = [collection.keyer.canonical(text), text]
-    spellings = collection.spellings.filter(key__in=keys).select_related("tag")
-    found = min(spellings, key=lambda s: (s.text != text, s.pk), default=None)
-    return found.tag if found else None
+    found = find_tag(collection, text)
+    return collection.tags.filter(pk=found.tag_id).first() if found else None

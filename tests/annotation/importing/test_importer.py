@@ -204,6 +204,15 @@ def test_a_merge_list_joins_chains_and_takes_new_names(collection):
         load(collection, merges="tag,into\na,b\na,c")
 
 
+def test_a_merge_list_finds_a_tag_by_the_name_that_it_was_given(collection):
+    load(collection, "clip,tag\na,gtr\nb,axe\nc,strings")
+    load(collection, merges="from,to\ngtr,guitar")
+    assert not load(collection, merges="from,to\naxe,guitar").notes
+    assert exported(collection, "tag") == [("guitar",), ("guitar",), ("strings",)]
+    assert not load(collection, merges="from,to\nguitar,strings").notes
+    assert exported(collection, "tag") == [("strings",)] * 3
+
+
 def test_undoing_leaves_what_others_have_come_to_use(collection):
     empty = everything()
     first = load(collection, TRIPLES, clips="clip,track,artist,album\na,t,X,Y")
