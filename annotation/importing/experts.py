@@ -15,6 +15,7 @@ from annotation.importing._notes import column_guesses
 from annotation.importing._plan import Source
 from annotation.models import Collection, ExpertLabels, User
 from annotation.questions import NO, YES, Row, by_question
+from annotation.questions.overlap import reaches
 from annotation.tables import Problems, RowError, Table, TagRow, read_tags
 from annotation.tables._opening import open_tables
 from jobs.errors import InputError
@@ -122,10 +123,10 @@ def _verdicts(table: Table, row: TagRow, clip: ClipDraft) -> Iterator[tuple[str,
     for key, rows in by_question(row.responses or ()).items():
         for each in table.questions[key].with_noes(rows):
             if each.tag and each.text in (YES, NO):
-                yield each.tag, each.text == YES and _reaches(each, clip)
+                yield each.tag, each.text == YES and _holds_for(each, clip)
 
 
-def _reaches(span: Row, clip: ClipDraft) -> bool:
-    if span.start is None or span.end is None or clip.offset is None or not clip.duration:
+def _holds_for(span: Row, clip: ClipDraft) -> bool:
+    if span.start is None or span.end is None or clip.offset is None:
         return True
-    return span.start < 1000 * (clip.offset + clip.duration) and span.end >= 1000 * clip.offset
+    return reaches(span.start, span.end, offset=clip.offset, duration=clip.duration)

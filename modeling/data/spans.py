@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from annotation.models import Collection, Response
+from annotation.questions.overlap import reaches
 from annotation.vocabulary.identity import TagName, find_tags
 from modeling.data.columns import CHUNK
 from modeling.numerics.answers import Answers
@@ -28,7 +29,7 @@ def place_spans(
     spans = _read_spans(collection, answer_ids, tag_ids) if answers.whole_track.any() else {}
     placed = collection.clips.published().exclude(track=None) if spans else collection.clips.none()
     times = {
-        pk: (1000 * offset, 1000 * (offset + duration) if duration else np.inf)
+        pk: (offset, duration)
         for pk, offset, duration in placed.values_list("pk", "offset", "duration")
         if offset is not None
     }
@@ -43,12 +44,11 @@ def place_spans(
     sources, clips, absent = kept.tolist(), answers.clip[kept].tolist(), []
     for row in split:
         for clip in clips_of[answers.track[answers.clip[row]]]:
-            first, last = times[clip_ids[clip]]
+            offset, duration = times[clip_ids[clip]]
             absent += [
                 (len(sources), column)
                 for column, own in spans[row].items()
-                # A span with no length is a moment.
-                if not any(start < last and max(end, start + 1) > first for start, end in own)
+                if not any(reaches(*span, offset=offset, duration=duration) for span in own)
             ]
             sources.append(row)
             clips.append(clip)
