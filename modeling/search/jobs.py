@@ -9,6 +9,7 @@ import numpy as np
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.http import QueryDict
 from django.urls import reverse
 
 from annotation.audio import AudioError, CutClip, cut_track
@@ -155,7 +156,7 @@ def _listen(collection: Collection, groups: Sequence[str], kind: str, progress: 
     return len(ids)
 
 
-def measure_tempos(progress: Progress, *, collection_id: int) -> dict[str, Any]:
+def measure_tempos(progress: Progress, *, collection_id: int, search: str = "") -> dict[str, Any]:
     """Give each track that lacks a tempo the median of its clips' that have a steady beat."""
     collection = Collection.objects.get(pk=collection_id)
     ids = list(unmeasured(collection).values_list("pk", flat=True))
@@ -170,4 +171,5 @@ def measure_tempos(progress: Progress, *, collection_id: int) -> dict[str, Any]:
             # The lower median is one of them, never halfway between a tempo and its double.
             collection.tracks.filter(pk=pk, tempo=None).update(tempo=median_low(found or [0]))
     summary = f"Measured the tempo of {counted(len(ids), 'track')}."
-    return {"summary": summary, "url": reverse("search", args=[collection.slug])}
+    url = reverse("search", args=[collection.slug], query=QueryDict(search))
+    return {"summary": summary, "url": url}

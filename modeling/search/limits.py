@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import Floor
 
 from annotation.models import Collection, Track
 from jobs.actions import start_job
@@ -24,10 +25,12 @@ class Limits:
     max_tempo: float | None = None
 
     def __post_init__(self) -> None:
-        pairs = {"length": (self.min_length, self.max_length), "tempo": self._tempos}
-        for name, (least, most) in pairs.items():
+        for (least, most), fault in (
+            ((self.min_length, self.max_length), "The shortest length is above the longest."),
+            (self._tempos, "The slowest tempo is above the fastest."),
+        ):
             if least is not None and most is not None and least > most:
-                raise InputError(f"The least {name} is more than the most.")
+                raise InputError(fault)
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
@@ -42,9 +45,12 @@ class Limits:
         return self._tempos != (None, None)
 
     def tracks(self, collection: Collection) -> QuerySet[Track]:
-        lookups = ("duration__gte", "duration__lte", "tempo__gte", "tempo__lte")
+        # A length in whole seconds is as pages show it, so 0:55 takes in 55.9 seconds.
+        whole = self.max_length is not None and self.max_length == int(self.max_length)
+        lookups = ("duration__gte", "longest__lte", "tempo__gte", "tempo__lte")
         bounds = zip(lookups, vars(self).values(), strict=True)
-        tracks = collection.tracks.filter(*(each for each in bounds if each[1] is not None))
+        tracks = collection.tracks.alias(longest=Floor("duration") if whole else F("duration"))
+        tracks = tracks.filter(*(each for each in bounds if each[1] is not None))
         return tracks.filter(tempo__gt=0) if self.on_tempo else tracks
 
     @property
@@ -57,8 +63,10 @@ def unmeasured(collection: Collection) -> QuerySet[Track]:
     return collection.tracks.filter(tempo=None, pk__in=collection.clips.playable().values("track"))
 
 
-def start_measuring(collection: Collection) -> Job:
-    return start_job(MEASURE, title=MEASURE_TITLE, scope=collection.pk, collection_id=collection.pk)
+def start_measuring(collection: Collection, *, search: str = "") -> Job:
+    """`search` is the query string of the search that its result leads back to."""
+    job: dict[str, Any] = {"title": MEASURE_TITLE, "scope": collection.pk, "search": search}
+    return start_job(MEASURE, collection_id=collection.pk, **job)
 
 
 def _number(name: str, text: str) -> float | None:

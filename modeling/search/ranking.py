@@ -22,7 +22,7 @@ from modeling.search.query import Query, Term, suggest
 from modeling.search.understanding import understand
 from modeling.tracks.descriptions import summarise
 from modeling.training.actions import active_and_starter
-from modeling.training.scores import model_tags
+from modeling.training.scores import model_tags, unheard_columns
 
 __all__ = ["Results", "Searcher"]
 
@@ -50,7 +50,7 @@ class UnheardError(InputError):
 class Searcher:
     """Searches a collection by its active model, its listeners' tags and the starter's.
 
-    `starter_tags` are those of the starter that no model has learned here.
+    `starter_tags` are those of the starter that no model has learned to hear here.
     """
 
     def __init__(self, collection: Collection, *, limits: Limits | None = None) -> None:
@@ -61,6 +61,9 @@ class Searcher:
         self.index = load_index(collection, self.model)
         self.learned = bool(self.model and not self.model.is_starter)
         self._starters = self.tags if self.starter == self.model else model_tags(self.starter)
+        if self.model and self.learned and self.starter:
+            deaf, heard = unheard_columns(self.model), {tag.key for tag in self._starters}
+            self.tags[:] = [t for t in self.tags if not (t.column in deaf and t.key in heard)]
         taken = {tag.key for tag in self.tags if self.learned}
         self.starter_tags = {tag.key: tag for tag in self._starters if tag.key not in taken}
 
@@ -179,6 +182,8 @@ class Searcher:
             fit, near = chances(self.sound_search, self._embeddings, words)
             chance *= fit if wanted else 1 - fit
             eligible |= near & wanted
+        for name, wanted in query.names:
+            eligible &= wanted or ~np.isin(self.index.track_ids, list(name.track_ids))
         return self._best(chance, eligible, every_clip=every_clip)
 
     def like(self, clip_ids: Sequence[int], *, every_clip: bool = False) -> Results:

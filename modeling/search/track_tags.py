@@ -20,6 +20,8 @@ from modeling.training.scores import ModelTags, model_tags, read_layer
 __all__ = ["write_track_tags"]
 
 _FACTS = ("key", "path", "isrc", "title", "artist__name", "album__name")
+_MEASURES = ("duration", "tempo")
+_GUESSES = 3  # The starter's best, for a track where it is sure of nothing.
 _HEADER = ("track", "path", "isrc", "title", "artist", "album", "tag", "source", "votes", "score")
 
 
@@ -58,12 +60,15 @@ def write_sheet(collection: Collection, file: IO[str], *, real_ids: bool = False
             [label for label in true if label not in human],
         )
         if starter:
-            lists = (*lists[:2], [], lists[2])
+            guesses = [label for label in found.likeliest(track_id) if label not in human]
+            lists = (*lists[:2], [], lists[2] or guesses[:_GUESSES])
         return ["; ".join(label for label in each if label not in withheld) for each in lists]
 
-    tracks = collection.tracks.published().order_by("key").values_list("pk", *_FACTS, "duration")
-    rows = ((*facts, *cells(pk), *(True for _ in marks)) for pk, *facts in tracks)
-    header = (*_HEADER[: len(_FACTS)], "duration", "tags", "human_tags", "inferred_tags")
+    tracks = collection.tracks.published().order_by("key").values_list("pk", *_FACTS, *_MEASURES)
+    rows = (
+        (*facts, tempo or None, *cells(pk), *(True for _ in marks)) for pk, *facts, tempo in tracks
+    )
+    header = (*_HEADER[: len(_FACTS)], *_MEASURES, "tags", "human_tags", "inferred_tags")
     return write_csv(file, (*header, *starter, *marks), rows)
 
 
@@ -84,6 +89,12 @@ class _TrackTags:
         self._scores = _track_scores(arrays, model, tags) if model and tags else {}
         self._order = np.argsort(arrays.track_ids, kind="stable")
         self._track_ids = arrays.track_ids[self._order]
+
+    def likeliest(self, track_id: int) -> list[str]:
+        if self._labels is None or (scores := self._scores.get(track_id)) is None:
+            return []
+        tags = sorted(self._labels.tags, key=lambda tag: -scores[tag.column])
+        return [tag.label for tag in tags if scores[tag.column] > 0]
 
     def true_of(self, track_id: int) -> dict[str, tuple[float | None, float | None]]:
         """Each tag's score and probability. Those that people gave come first."""

@@ -95,7 +95,8 @@ def search_page(request: MemberRequest, collection: Collection) -> HttpResponse:
 
 @collection_action(Role.OWNER)
 def measure(request: MemberRequest, collection: Collection) -> HttpResponseBase:
-    return redirect("job", collection.slug, start_measuring(collection).pk)
+    job = start_measuring(collection, search=request.GET.urlencode())
+    return redirect("job", collection.slug, job.pk)
 
 
 @collection_action(Role.OWNER)

@@ -52,7 +52,7 @@ _PREDICTED_TAGS = 10
 def train_model(
     progress: Progress, *, collection_id: int, recipe: dict[str, Any]
 ) -> dict[str, Any]:
-    """Fit a `Recipe`, score every clip with it, and make it the active model."""
+    """Fit a `Recipe` and score every clip with it. As a rule it becomes the active model."""
     started = time.perf_counter()
     collection, asked = Collection.objects.get(pk=collection_id), Recipe(**recipe)
     if asked.features in (MUSICNN, f"encoder:{MUSICNN}"):
@@ -98,11 +98,17 @@ def train_model(
         with locked(collection.pk):
             if _withdrawals(collection) != withdrawals:
                 raise InputError("A listener withdrew during the training. Train again.")
-            _publish(model)
+            _publish(model, activate=not _loses_to_starter(model))
     store_reliabilities(collection, fit.decided.listeners)
     share_predictions(model, arrays.clip_ids, fit.layers)
     _offer_sound_search(collection, fit.recipe)
     return _result(model, "learned")
+
+
+def _loses_to_starter(model: TrainedModel) -> bool:
+    """Whether it listens, learned no tag from that, and would put its guesses in the starter's."""
+    active = active_model(model.collection)
+    return bool(active and active.is_starter) and model.report.get("learnable") == 0
 
 
 def _offer_sound_search(collection: Collection, recipe: Recipe) -> None:
@@ -267,6 +273,14 @@ def _result(model: TrainedModel, verb: str) -> dict[str, Any]:
     summary = f"{model} ({model.title}) {verb} {learned}, and is now the active model."
     if (auc := model.report.get("mean", {}).get("auc")) is not None:
         summary += f" Its mean held-out AUC from sound alone is {auc:.3f}."
+    if (heard := model.report.get("learnable", len(model.tags))) < len(model.tags):
+        summary += f" It can tell {heard} of the tags by their sound."
+    if not (heard or model.active):
+        summary = (
+            f"{model} ({model.title}) cannot yet tell any of its {learned} by their sound, so the "
+            "starter stays active. Search finds people's tags all the same. Give each tag to at "
+            "least five tracks, and train again."
+        )
     return {"summary": summary, "url": model.get_absolute_url(), "number": model.number}
 
 

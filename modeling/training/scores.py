@@ -66,6 +66,13 @@ def model_tags(model: TrainedModel | None) -> ModelTags:
     return tags
 
 
+def unheard_columns(model: TrainedModel) -> set[int]:
+    """Those of the tags that it cannot tell by their sound."""
+    if rows := model.report.get("tags"):
+        return {column for column, row in enumerate(rows) if not row["learnable"]}
+    return set(range(len(model.tags)))
+
+
 def store_scores(
     model: TrainedModel,
     clip_ids: np.ndarray,

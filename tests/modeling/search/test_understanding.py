@@ -13,6 +13,7 @@ from annotation.models import MergeSuggestion, Role
 from annotation.text import keyer_for
 from annotation.text.thesaurus import Thesaurus
 from jobs.errors import InputError
+from jobs.models import Job
 from tests.browsing import Member
 from tests.dashboard.api.caller import Caller
 from tests.factories import make_answer, make_clips
@@ -36,6 +37,7 @@ def test_a_word_that_is_no_tag_is_taken_for_its_nearest_that_are(search, owner_c
     for word, relation, tags, tracks in [
         ("melancholy", "same", ["sad"], ["t0"]),
         ("relaxing", "same", ["calm"], ["t1"]),
+        ("studying", "narrower", ["calm"], ["t1"]),
         ("synthesizers", "same", ["synth"], ["t2"]),
         ("orchestra", "same", ["orchestral"], ["t3"]),
         ("string section", "narrower", ["violin", "cello"], ["t0", "t1"]),
@@ -98,18 +100,21 @@ def test_words_match_artists_albums_and_titles(search, collection):
     ]
     assert search("guitar")["tracks"] == ["t2", "t3"]
     assert search("title:guitar")["tracks"] == ["t1"]
-    assert search('guitar -album:"sad years"')["tracks"] == ["t2", "t3"]
+    assert search('guitar -album:"sad years"')["tracks"] == ["t2"]
+    assert search("not artist:bjork")["tracks"] == ["t0", "t2", "t3"]
     assert list(search("artist:guitar")["unknown"]) == ["artist:guitar"]
 
 
 def test_results_are_limited_by_length(search, collection, owner_client):
-    collection.tracks.filter(key="t2").update(duration=200)
+    collection.tracks.filter(key="t2").update(duration=200.5)
     assert search("guitar", "--min-length", "3:20")["tracks"] == ["t2"]
+    assert search("guitar", "--max-length", "3:20")["tracks"] == ["t2", "t3"]  # It shows as 3:20.
+    assert search("guitar", "--max-length", "200.4")["tracks"] == ["t3"]
     assert search("", "--max-length", "199")["tracks"] == ["t0", "t1", "t3"]
     found = Caller.with_role(collection, Role.VIEWER)("GET", "search?q=guitar&max_length=150")
     assert [result["title"] for result in found["results"]] == ["t3"]
     assert "is not a length" in owner_client.get("/c/songs/search/?min_length=long").text
-    with pytest.raises(CommandError, match="least length"):
+    with pytest.raises(CommandError, match="shortest length"):
         search("guitar", "--min-length", "9", "--max-length", "8")
 
 
@@ -123,7 +128,9 @@ def test_tempo_comes_from_the_file_or_is_measured(collection, command, tmp_path)
     ingest_folder(collection, tmp_path)
     owner, page = Member(collection, Role.OWNER), "/c/songs/search/?max_tempo=100"
     assert "3 tracks have no tempo yet" in owner.read(page)
-    assert owner.buttons(page, "Measure tempos")
+    owner.press(page, "Measure tempos")
+    assert (Job.objects.get().result["url"], "70 BPM" in owner.read(page)) == (page, True)
+    collection.tracks.exclude(key="told").update(tempo=None)
     found = json.loads(command("search", "-c", "Songs", "", "--max-tempo", 100, "--json"))
     assert {result["track"] for result in found["results"]} == {"slow", "told"}
     expected = {"slow": 90, "fast": 140, "told": 70, "hiss": 0}

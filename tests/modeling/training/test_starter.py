@@ -14,7 +14,7 @@ from annotation.tables import read_rows
 from dashboard.steering.checks import start_planning_checks
 from modeling.models.features import CachedFeatures
 from modeling.search.ranking import Searcher
-from modeling.training.actions import active_model, start_training
+from modeling.training.actions import activate_model, active_model, start_training
 from tests.factories import make_answer
 from tests.modeling.musicnn import tiny_wheel
 from tests.modeling.search.test_new_files import save, sound
@@ -156,7 +156,7 @@ def test_its_tags_feed_search_autotag_sampling_and_exports(started, command, sea
     assert sources.pop((low["track"], low["tag"])) == "human"
     assert set(sources.values()) == {"starter"}
     sheet = table("export", "--format", "sheet")
-    assert any(row["starter_tags"] for row in sheet)
+    assert all(row["starter_tags"] for row in sheet)
     assert not any(row["inferred_tags"] for row in sheet)
 
 
@@ -181,6 +181,24 @@ def test_it_stays_searchable_beside_a_model_that_uses_its_embedding(
 
     start_training(started, model="starter")
     assert active_model(started).number == 2
+
+
+def test_a_model_that_has_not_learned_to_hear_a_tag_leaves_it_to_the_starter(
+    untagged, wheel, command, search, tmp_path, untuned
+):
+    add_music(untagged, tmp_path / "music", range(6, 10))
+    command("train", "-c", "Songs", "--model", "starter", "--weights", wheel)
+    before = search("jazz")["results"]
+    make_answer(untagged.clips.get(key=before[0]["clip"]), "bo", "jazz")
+    for number, clip in enumerate(untagged.clips.order_by("key")):
+        make_answer(clip, "ann", ["rock", "hum", "drone"][number % 3])
+    assert "so the starter stays active" in command("train", "-c", "Songs", "--model", "clp")
+    assert active_model(untagged).is_starter
+
+    activate_model(untagged.trained_models.get(number=2), by=None)
+    after = search("jazz")["results"]
+    assert [row["clip"] for row in after] == [row["clip"] for row in before]
+    assert not any({"jazz", "rock"} & names(row["inferred"]) for row in after)
 
 
 def test_checks_can_be_planned_from_its_tags(started):
