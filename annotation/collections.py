@@ -1,60 +1,18 @@
 """Creating and finding collections and their listeners."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from itertools import count
 
-from django.conf import settings
-from django.db import connection, transaction
-from django.db.models import CharField, Func, QuerySet
+from django.db import transaction
 from django.utils.text import slugify
 
+from annotation.locking import locked as locked
+from annotation.locking import require_lock as require_lock
 from annotation.models import Collection, Identity, Listener, Membership, Role, User
-from annotation.statements import prepared
 from annotation.text import keyer_for
 from jobs.errors import InputError
 
 __all__ = ["create_collection", "ensure_collection", "find_collection", "identify_listener"]
-
-_held: ContextVar[frozenset[int]] = ContextVar("locked collections", default=frozenset())
-
-
-@contextmanager
-def locked(collection_id: int) -> Iterator[None]:
-    """A transaction in which nobody else changes the collection's answers, slots or money.
-
-    With one lock there is no order to get wrong. Read again, inside it, whatever you check.
-    Waiting for it ends after `LOCK_SECONDS`, with the database's error.
-    """
-    with transaction.atomic():
-        # SQLite has locked the whole file.
-        if not holds_lock(collection_id) and connection.features.has_select_for_update:
-            _lock_row(collection_id, settings.LOCK_SECONDS * 1000)
-        before = _held.set(_held.get() | {collection_id})
-        try:
-            yield
-        finally:
-            _held.reset(before)
-
-
-def holds_lock(collection_id: int) -> bool:
-    return collection_id in _held.get()
-
-
-def require_lock(collection_id: int) -> None:
-    """For code that is only right inside `locked`."""
-    if not holds_lock(collection_id):
-        raise RuntimeError(f"This must run inside locked({collection_id}).")
-
-
-@prepared
-def _lock_row(collection_id: int, milliseconds: int) -> QuerySet[Collection, tuple[int]]:
-    """The time-out is set by the same statement, which saves each answer a round trip."""
-    setting = "set_config('lock_timeout', %(expressions)s::int::text, true)"
-    limit = Func(milliseconds, template=setting, output_field=CharField())
-    rows = Collection.objects.select_for_update(no_key=True).alias(limit=limit)
-    return rows.filter(pk=collection_id, limit__isnull=False).values_list("pk")
 
 
 @transaction.atomic

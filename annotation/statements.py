@@ -1,8 +1,8 @@
 """SQL that is compiled once, for the queries that every answer repeats.
 
-The ORM takes several times longer to build a small query than the database takes to run it, and
-all of that time is spent under the collection's lock. Here the ORM builds each query once, with
-placeholders, and PostgreSQL plans it once for each connection. Use the ORM itself everywhere else.
+The ORM takes several times longer to build a small query than the database takes to run it. Here
+the ORM builds each query once, with placeholders, and PostgreSQL plans it once for each
+connection. Use the ORM itself everywhere else.
 
 This leans on Django's private API, so on any version that it was not tested with, each function
 makes the plain ORM call instead. pyproject.toml lists the modules that may import it.
@@ -28,6 +28,7 @@ if _COMPILING:
 _Arguments = ParamSpec("_Arguments")
 _Row = TypeVar("_Row")
 _Shape = tuple[int | None, ...]
+_MANY = (list, tuple)
 _MOST_CURSORS = 200
 _MOST_ROWS = 50  # A statement takes only so many parameters.
 
@@ -38,7 +39,7 @@ def prepared(
     """Make a function that builds a queryset, of instances or of tuples, return its rows.
 
     `build` runs once, on placeholders, so it must not branch on its arguments. These are given by
-    position: numbers, strings, times, or lists of them that are not empty.
+    position: numbers, strings, times, or lists or tuples of them that are not empty.
     """
 
     @lru_cache(maxsize=64)
@@ -125,6 +126,33 @@ def insert(*instances: Model) -> None:
             each.pk, each._state.adding, each._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
+def execute(sql: str, *values: Any) -> int:
+    """Run SQL for its effect, and return the number of its rows."""
+    if _COMPILING:
+        return _cursor_after(sql, values).rowcount
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.rowcount
+
+
+def in_one_trip(updates: Sequence[Callable[[], int]]) -> list[int]:
+    """What these calls return. Each is one `execute` or prepared update, and none waits."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    if not (_COMPILING and connection.vendor == "postgresql"):
+        return [update() for update in updates]
+    cursors = []
+
+    def note(run: Callable[..., Any], *call: Any) -> Any:
+        cursors.append(call[-1]["cursor"])
+        return run(*call)
+
+    pipeline = connection.connection.pipeline()
+    with connection.wrap_database_errors, connection.execute_wrapper(note), pipeline:
+        for update in updates:
+            update()
+    return [cursor.rowcount for cursor in cursors]
+
+
 def _row(instance: Model) -> QuerySet[Any]:
     return type(instance)._base_manager.filter(pk=instance.pk)
 
@@ -191,6 +219,12 @@ class _Select:
 
 def _execute(sql: str, values: Sequence[Any]) -> tuple[list[Any], int]:
     """The rows that a statement returns, and the number that it changed."""
+    cursor = _cursor_after(sql, values)
+    returns = sql.startswith("SELECT") or " RETURNING " in sql
+    return cursor.fetchall() if returns else [], cursor.rowcount
+
+
+def _cursor_after(sql: str, values: Sequence[Any]) -> Any:
     connection: Any = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "postgresql":
         cursor = _preparing_cursor(connection, sql)
@@ -199,8 +233,7 @@ def _execute(sql: str, values: Sequence[Any]) -> tuple[list[Any], int]:
         adapt = connection.ops.adapt_datetimefield_value
         values = [adapt(value) if isinstance(value, datetime) else value for value in values]
     cursor.execute(sql, values)
-    returns = sql.startswith("SELECT") or " RETURNING " in sql
-    return cursor.fetchall() if returns else [], cursor.rowcount
+    return cursor
 
 
 def _preparing_cursor(connection: Any, sql: str) -> Any:
@@ -213,19 +246,22 @@ def _preparing_cursor(connection: Any, sql: str) -> Any:
     kept = vars(connection).setdefault("_statement_cursors", {})
     if sql not in kept or kept[sql].connection is not connection.connection:
         import psycopg
+        from psycopg.types.numeric import Int8BinaryDumper
 
         if len(kept) > _MOST_CURSORS:
             kept.clear()
         kept[sql] = psycopg.Cursor(connection.connection)
+        # Or each mix of small and large numbers would be another statement, with its own plan.
+        kept[sql].adapters.register_dumper(int, Int8BinaryDumper)
     return connection._prepare_cursor(kept[sql])
 
 
 def _shape(arguments: Sequence[Any]) -> _Shape:
-    return tuple(len(each) if isinstance(each, list) else None for each in arguments)
+    return tuple(len(each) if isinstance(each, _MANY) else None for each in arguments)
 
 
 def _flat(arguments: Sequence[Any]) -> list[Any]:
-    return [value for each in arguments for value in (each if isinstance(each, list) else [each])]
+    return [value for each in arguments for value in (each if isinstance(each, _MANY) else [each])]
 
 
 def _with_placeholders(build: Callable[..., _Row], shape: _Shape) -> _Row:

@@ -8,7 +8,8 @@ from collections import Counter
 from itertools import count
 from random import Random
 
-from benchmarks._listeners import Listener, RequestError, some_tags
+from benchmarks._forms import Form, every_kind, some_tags
+from benchmarks._listeners import Listener, RequestError
 from benchmarks._promises import broken_promises, count_answers
 from hits.models import Bonus, Campaign
 from hits.reconciliation import find_differences
@@ -18,7 +19,7 @@ from tests.hits.sandbox.mturk_tools import Site
 
 
 class LinkCrowd:
-    """Listeners in sittings. One whose request fails sends the same answer again."""
+    """Listeners in sittings, with every kind of question. They send a failed request again."""
 
     def __init__(self, campaign: Campaign, url: str, *, seed: int) -> None:
         self.campaign, self._url, self._seeds = campaign, url, count(seed * 10**6)
@@ -30,7 +31,8 @@ class LinkCrowd:
         listener = None
         while not over.wait(0.02):
             if listener is None:
-                listener = Listener(self._url, self.campaign.token, seed=next(self._seeds))
+                seed = next(self._seeds)
+                listener = Listener(self._url, self.campaign.token, seed=seed, fill=every_kind)
                 self._listeners.append(listener)
             try:
                 if listener.has_clip:
@@ -43,7 +45,7 @@ class LinkCrowd:
                 self.resent += "/answer/" in str(error)
                 over.wait(0.3)
 
-    def acknowledged(self) -> dict[int, str]:
+    def acknowledged(self) -> dict[int, Form]:
         everyone = list(self._listeners)
         return {turn: text for each in everyone for turn, text in each.acknowledged().items()}
 

@@ -20,7 +20,7 @@ from annotation.models import Answer, Collection, Standing, User
 from annotation.rules import Finding
 from annotation.screening import set_gold
 from benchmarks import _stock
-from benchmarks._listeners import TAGS_AN_ANSWER, WORDS
+from benchmarks._forms import TAGS_AN_ANSWER, WORDS
 from dashboard.releases.actions import start_release
 from dashboard.releases.options import ReleaseOptions
 from hits.campaigns.actions import create_campaign

@@ -3,39 +3,22 @@
 They share a machine with what they measure, so the client is the standard library's light one.
 """
 
+import base64
 import json
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
-from itertools import accumulate
 from random import Random
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from annotation.text import builtin_stop_words, builtin_tags, canonical
-
-#: Tags that the spam rules know, commonest first.
-WORDS = [
-    tag
-    for key, tag in {canonical(tag): tag for tag in builtin_tags()}.items()
-    if len(tag) < 20 and key not in builtin_stop_words()
-]
-Random(0).shuffle(WORDS)
-_ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(WORDS))))
-TAGS_AN_ANSWER = 6
+from benchmarks._forms import Filler, Form, typed_tags
 
 
 class RequestError(Exception):
     """A request got no reply, or one that reports an error."""
-
-
-def some_tags(random: Random) -> list[str]:
-    tags: dict[str, None] = {}
-    while len(tags) < TAGS_AN_ANSWER:
-        tags[random.choices(WORDS, cum_weights=_ZIPF)[0]] = None
-    return list(tags)
 
 
 @dataclass
@@ -55,7 +38,7 @@ class Browser:
 
     def post(self, path: str, form: Mapping[str, object] | None = None) -> bytes:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        return self._send("POST", path, urlencode(form or {}).encode(), headers)
+        return self._send("POST", path, urlencode(form or {}, True).encode(), headers)
 
     def _send(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> bytes:
         headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
@@ -80,14 +63,17 @@ class Browser:
 
 
 class Listener:
-    """`sent` has what they typed for each turn, and `accepted` the turns that were acknowledged."""
+    """`sent` has their answer for each turn, and `accepted` the turns that were acknowledged."""
 
-    def __init__(self, url: str, campaign_token: str, *, seed: int, sitting: str = "") -> None:
+    def __init__(
+        self, url: str, token: str, *, seed: int, sitting: str = "", fill: Filler = typed_tags
+    ) -> None:
         self.browser = Browser(url)
         self.sitting = sitting
-        self.sent: dict[int, str] = {}
+        self.sent: dict[int, Form] = {}
         self.accepted: set[int] = set()
-        self._join = f"/join/{campaign_token}/"
+        self._join = f"/join/{token}/"
+        self._fill = fill
         self._name = f"Simulated {seed}"
         self._random = Random(seed)
         self._turns: list[dict[str, Any]] = []
@@ -110,9 +96,9 @@ class Listener:
         return bool(self._turns)
 
     def cycle(self, *, listen_seconds: float = 0) -> None:
-        """Load the clip, and send tags to be checked and stored. The reply claims another clip.
+        """Load the clip, and send an answer to be checked and stored, which claims another clip.
 
-        After a `RequestError` it sends the same tags for the same clip, as a person would.
+        After a `RequestError` it sends the same answer for the same clip, as a person would.
         """
         if not self._turns:
             raise RequestError(f"{self.sitting} was dealt no clip.")
@@ -120,11 +106,13 @@ class Listener:
         self.browser.get(turn["audio"])
         if listen_seconds:
             time.sleep(listen_seconds)
-        typed = self.sent.setdefault(turn["id"], ", ".join(some_tags(self._random)))
-        form = {"tags0": typed, "seconds": 45, "played": 10, "pasted": 0, "check": 1}
+        clip = int(base64.urlsafe_b64decode(re.search(r"([\w-]+):", turn["audio"])[1] + "=="))
+        said = self.sent.setdefault(turn["id"], self._fill(clip, turn["asked"], self._random))
+        form = said | {"seconds": 45, "played": 10, "pasted": 0, "check": 1}
+        form["asked"] = turn["asked"]
         reply = self.browser.post(f"{self.sitting}answer/", form | {"turn": turn["id"]})
         self._turns = json.loads(reply)["turns"]
         self.accepted.add(turn["id"])
 
-    def acknowledged(self) -> dict[int, str]:
+    def acknowledged(self) -> dict[int, Form]:
         return {turn: self.sent[turn] for turn in list(self.accepted)}

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from benchmarks import _stock
 from benchmarks._campaign_crowds import HitCrowd, LinkCrowd
+from benchmarks._forms import EVERY_KIND
 from benchmarks._services import Service, web_server
 from earmark.processes import scheduler_command, worker_command
 from hits.addresses import Addresses, announce
@@ -79,7 +80,9 @@ class Installation:
         self.counts: Counter[str] = Counter()
 
         music = _stock.make_collection("Campaigns", clips=2_000)
-        link = _stock.launch_paid(music, name="Link", budget=15 * 60, answers_per_assignment=20)
+        link = _stock.launch_paid(
+            music, name="Link", budget=15 * 60, answers_per_assignment=20, questions=EVERY_KIND
+        )
         hits = _stock.launch_paid(music, "mturk", name="HITs", budget=18 * 30, wave_tracks=6)
         self.link = LinkCrowd(link, self._url, seed=seed)
         self.hits = HitCrowd(hits, sandbox, seed=seed)

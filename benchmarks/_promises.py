@@ -6,15 +6,19 @@ from contextlib import contextmanager
 from django.db import connection, transaction
 from django.db.models import Count, F, Q, Sum
 
-from annotation.models import Answer, Listener, Spelling
+from annotation.models import Answer, Spelling, Standing
+from annotation.questions import YES
+from annotation.questions.actions import rows_of
 from annotation.text import split_tags
+from benchmarks._forms import Form
 from hits.models import Campaign, Slot, Turn
+from hits.work.answering import read_reply, scene_for
 
 _TOTALS = ("reserved", "owed", "paid", "fees")
 
 
-def broken_promises(campaign_id: int, acknowledged: Mapping[int, str]) -> list[str]:
-    """`acknowledged` has what was typed for each turn whose listener saw it accepted."""
+def broken_promises(campaign_id: int, acknowledged: Mapping[int, Form]) -> list[str]:
+    """`acknowledged` has what was sent for each turn whose listener saw it accepted."""
     with _snapshot():
         campaign = Campaign.objects.get(pk=campaign_id)
         checks = _answers(campaign, acknowledged) | _slots(campaign) | _money(campaign)
@@ -33,20 +37,35 @@ def _snapshot() -> Iterator[None]:
         yield
 
 
-def _answers(campaign: Campaign, acknowledged: Mapping[int, str]) -> dict[str, object]:
+def _answers(campaign: Campaign, acknowledged: Mapping[int, Form]) -> dict[str, object]:
     answers = Answer.objects.filter(rule_set=campaign.rule_set_id)
-    rows = answers.annotate(n=Count("triples")).values_list("turn", "typed", "n")
-    stored = {turn: (", ".join(filter(None, typed.values())), n) for turn, typed, n in rows}
-    listeners = Listener.objects.filter(standings__rule_set=campaign.rule_set_id)
-    tallies = listeners.annotate(n=Count("answers")).values_list("tally", "n")
+    rows = answers.annotate(n=Count("triples"))
+    stored = {turn: rest for turn, *rest in rows.values_list("turn", "pk", "typed", "n")}
+    responses = rows_of(answers)
+    turns = campaign.turns.filter(pk__in=acknowledged).select_related("clip")
+
+    def is_as_sent(turn: Turn) -> bool:
+        reply = read_reply(campaign, {name: [v] for name, v in acknowledged[turn.pk].items()})
+        scene = scene_for(campaign, turn.clip, turn.asked)
+        pk, typed, _ = stored.get(turn.pk, (None, None, 0))
+        whole = reply.rows(campaign, scene) if campaign.task else []
+        return typed == reply.typed and responses[pk] == whole
+
+    def tags_in(pk: int, typed: dict[str, str]) -> set[str]:
+        yes = {row.tag for row in responses[pk] if row.text == YES and row.tag}
+        return yes | {tag for field in typed.values() for tag in split_tags(field)}
+
+    standings = Standing.objects.filter(rule_set=campaign.rule_set_id)
+    counted = Count("listener__answers", filter=Q(listener__answers__task=campaign.task))
+    tally = "tally" if campaign.task else "listener__tally"
+    tallies = standings.annotate(n=counted).values_list(tally, "n")
     spellings = Spelling.objects.filter(collection=campaign.collection_id)
     return {
-        "an acknowledged answer is lost or altered": any(
-            stored.get(turn, [None])[0] != typed for turn, typed in acknowledged.items()
-        ),
+        "an acknowledged answer is lost or altered": sum(map(is_as_sent, turns))
+        != len(acknowledged),
         "an answer belongs to no turn, so it was stored twice": None in stored,
         "an answer has too few or too many triples": any(
-            len(set(split_tags(typed))) != triples for typed, triples in stored.values()
+            len(tags_in(pk, typed)) != triples for pk, typed, triples in stored.values()
         ),
         "a listener's tally is not of their answers": any(
             kept is None or kept["answers"] != n for kept, n in tallies
@@ -56,6 +75,10 @@ def _answers(campaign: Campaign, acknowledged: Mapping[int, str]) -> dict[str, o
         )
         .exclude(uses=F("n"))
         .exists(),
+        "a verdict does not follow from its standing": answers.filter(
+            accepted=True,
+            listener__in=standings.filter(rejected=True, stale_after=None).values("listener"),
+        ).exists(),
     }
 
 

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from annotation.collections import create_collection
 from annotation.importing._bulk import add_to, insert
+from annotation.locking import locked
 from annotation.models import (
     Album,
     Answer,
@@ -34,16 +35,17 @@ from annotation.models import (
 from annotation.rules import Tally
 from annotation.text import canonical_set
 from annotation.vocabulary.spellings import use_spellings
-from benchmarks._listeners import some_tags
+from benchmarks._forms import CHECKS, some_tags, tags_for
 from hits.campaigns.actions import create_campaign, launch_campaign
 from hits.ledger import book
-from hits.models import Assignment, Campaign, Payment, Slot, Turn
+from hits.models import Assignment, Campaign, Pair, Payment, Slot, Turn
 from hits.work.assignments import open_assignment
 from hits.work.consent import current_consent
 
 CLIPS_A_TRACK = 5
 _TRACKS_AN_ALBUM = 10
 _SECONDS = 10
+_USUAL = {"name": "Simulated", "reward": 15, "budget": 10**8, "pause_percent": 100}
 
 
 def make_collection(name: str, *, clips: int, owner: User | None = None) -> Collection:
@@ -83,8 +85,21 @@ def make_collection(name: str, *, clips: int, owner: User | None = None) -> Coll
 
 def launch_paid(collection: Collection, marketplace: str = "link", **settings: Any) -> Campaign:
     """A campaign with the default spam policy and three listeners a clip, that never pauses."""
-    usual = {"name": "Simulated", "reward": 15, "budget": 10**8, "pause_percent": 100}
-    campaign = create_campaign(collection, marketplace=marketplace, **usual | settings)
+    campaign = create_campaign(collection, marketplace=marketplace, **_USUAL | settings)
+    launch_campaign(campaign)
+    return campaign
+
+
+def launch_checks(collection: Collection, **settings: Any) -> Campaign:
+    """The same for an audit, in which each clip has four planned tags to check."""
+    settings = _USUAL | {"questions": CHECKS, "checks": Campaign.Checks.AUDIT} | settings
+    campaign = create_campaign(collection, marketplace="link", **settings)
+    clips = collection.clips.values_list("pk", flat=True)
+    pairs = [(clip, tag) for clip in clips for tag in some_tags(Random(clip))[:4]]
+    with locked(collection.pk):
+        use_spellings(collection, {tag for _, tag in pairs})  # A model checks tags that it knows.
+        collection.spellings.update(uses=0)
+        insert(Pair, ["clip", "tag"], pairs, campaign=campaign)
     launch_campaign(campaign)
     return campaign
 
@@ -98,7 +113,7 @@ def add_history(campaign: Campaign, *, listeners: int, answers_each: int) -> lis
     rows = list(slots.values_list("pk", "clip", "rank")[: listeners * answers_each])
     first = campaign.assignments.count()
     random = Random(f"history {first}")
-    given = [some_tags(random) for _ in rows]
+    given = [tags_for(clip, random) for _, clip, _ in rows]
     uses = Counter(tag for tags in given for tag in tags)
     with transaction.atomic():
         spellings = {s.text: s.pk for s in use_spellings(campaign.collection, uses)}

@@ -10,7 +10,8 @@ from random import Random
 
 import psycopg
 
-from benchmarks._listeners import Browser, RequestError, some_tags
+from benchmarks._forms import some_tags
+from benchmarks._listeners import Browser, RequestError
 
 SITE = Path(__file__).parent / "_turkle_site"
 VERSION = "3.1.0"

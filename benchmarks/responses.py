@@ -12,21 +12,13 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from benchmarks._forms import EVERY_KIND, WORDS
 from benchmarks._installation import fresh_home, set_up_django
-from benchmarks._listeners import WORDS, Browser
+from benchmarks._listeners import Browser
 from benchmarks._services import Service, web_server
 from tests.support import free_port
 
-_INSTRUMENTS = ["piano", "drums", "voice", "flute"]
-_QUESTIONS = [
-    {"key": "words", "kind": "tags", "prompt": "Describe it"},
-    {"key": "heard", "kind": "ticks", "prompt": "What do you hear?", "options": _INSTRUMENTS},
-    {"key": "mood", "kind": "choice", "prompt": "Which mood?", "options": ["joy", "sadness"]},
-    {"key": "is", "kind": "check", "prompt": "Is it any of these?", "options": ["live", "loud"]},
-    {"key": "valence", "kind": "scale", "prompt": "How positive is it?", "min": -2, "max": 2},
-    {"key": "caption", "kind": "text", "prompt": "Write a caption"},
-    {"key": "events", "kind": "spans", "prompt": "Mark each sound", "options": ["dog", "car"]},
-]
+_INSTRUMENTS = EVERY_KIND[1]["options"]
 _PER_ANSWER, _PER_CLIP, _VISITS = 13, 3, 5
 
 
@@ -59,7 +51,7 @@ def furnish(owner: Any, responses: int) -> Any:
 
     clips = -(-responses // (_PER_ANSWER * _PER_CLIP))
     collection, random = make_collection("Large", clips=clips, owner=owner), Random(0)
-    task = ensure_task(collection, read_questions(_QUESTIONS))
+    task = ensure_task(collection, read_questions(EVERY_KIND))
     with locked(collection.pk):
         tags = [*WORDS, *(tag for question in task.questions for tag in question.vocabulary)]
         spellings = {each.text: each.pk for each in use_spellings(collection, tags)}

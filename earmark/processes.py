@@ -17,16 +17,17 @@ from jobs.errors import InputError
 logger = logging.getLogger(__name__)
 
 QUEUES = ("work", "money")
+THREADS = 4
 
 _PYTHON = [sys.executable, "-P", "-m"]
 _CELERY = [*_PYTHON, "celery", "--quiet", "--app=earmark.celery"]
 
 
-def web_command(*, host: str, port: int, processes: int) -> list[str]:
-    if processes < 1:
-        raise InputError("The web server needs at least one process.")
+def web_command(*, host: str, port: int, processes: int, threads: int = THREADS) -> list[str]:
+    if min(processes, threads) < 1:
+        raise InputError("The web server needs at least one process, with at least one thread.")
     where = [f"--host={host}", f"--port={port}"]
-    size = [f"--workers={processes}", "--blocking-threads=4"]
+    size = [f"--workers={processes}", f"--blocking-threads={threads}"]
     upkeep = ["--respawn-failed-workers", "--workers-kill-timeout=5s", "--log-level=error"]
     wsgi = ["--interface=wsgi", "earmark.wsgi:application"]
     return [*_PYTHON, "granian", *where, *size, *upkeep, *wsgi]

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from annotation.collections import locked
 from annotation.screening import assess_listeners
+from annotation.screening.catching_up import catch_up
 from hits.campaigns.actions import has_work_out, pause_campaign, release_work
 from hits.campaigns.planning import measured_pay
 from hits.marketplace import Marketplace, MarketplaceError, RefusedError, marketplace_of
@@ -39,6 +40,7 @@ def sync_due_campaigns() -> None:
         except Exception:  # One campaign's fault must not keep the others' listeners unpaid.
             logger.exception("Campaign %s could not be synced", campaign.pk)
             _update(campaign, sync_error="Earmark met a fault of its own. See the server's log.")
+    catch_up()  # A round may be half a minute away, and a closed campaign has none.
 
 
 def sync_campaign(campaign: Campaign, *, thorough: bool = False) -> bool:
@@ -65,6 +67,7 @@ def sync_campaign(campaign: Campaign, *, thorough: bool = False) -> bool:
 
 def _round(marketplace: Marketplace, *, thorough: bool) -> None:
     campaign = marketplace.campaign
+    catch_up(rule_set__collection=campaign.collection_id)
     expire_leases(campaign)
     marketplace.collect(thorough=thorough)
     campaign.refresh_from_db()

@@ -5,11 +5,14 @@ from functools import partial
 import pytest
 from django.db import connection
 
+from annotation.models import Answer
 from annotation.rules import Policy
 from benchmarks._dashboard import furnish, page_paths
-from tests.hits.tools import Sitter, join_link, launch
+from benchmarks._stock import launch_checks, make_collection
+from tests.hits.tools import Sitter, join_link, launch, sync
 
-ANSWER = 27
+ANSWER = 26
+CHECK = 31
 PAGES = {
     "album": 16,
     "artist": 15,
@@ -103,11 +106,11 @@ QUOTING = {"campaign (draft)", "campaign-create", "campaign-edit"}
 
 
 def count_queries(action):
-    """Less the one that takes the lock, which SQLite does not need."""
+    """Less those that take locks, which SQLite does not need."""
     counted = []
 
     def count(execute, sql, *rest):
-        counted.append(not sql.endswith("FOR NO KEY UPDATE"))
+        counted.append("pg_advisory_xact_lock" not in sql)
         return execute(sql, *rest)
 
     with connection.execute_wrapper(count):
@@ -130,16 +133,39 @@ def test_every_page_makes_a_fixed_number_of_queries(owner, owner_client, triples
     assert (wrong, counts.keys() | QUOTING) == ({}, PAGES.keys())
 
 
-def test_a_late_answer_makes_no_more_queries_than_an_early_one(collection):
-    policy = Policy.named(
-        "fair", min_answers=100
-    )  # Or the same tags, every time, would be flagged.
-    campaign = launch(collection, "link", tracks=40, reward=10, wave_tracks=40, policy=policy)
+def answer_counts(campaign, number, **form):
     sitter = Sitter(join_link(campaign))
     tags, hand, counts = next(sitter.tags), sitter.deal(), []
-    for _ in range(30):
-        hand, count = count_queries(partial(sitter.answer, tags, turn=hand["turns"][0]["id"]))
+    for _ in range(number):
+        send = partial(sitter.answer, tags, turn=hand["turns"][0]["id"], **form)
+        hand, count = count_queries(send)
         counts.append(count)
+    return counts
+
+
+def test_a_late_answer_makes_no_more_queries_than_an_early_one(collection):
+    policy = Policy.named("fair", min_answers=20)  # Then the same tags, every time, are flagged.
+    campaign = launch(collection, "link", tracks=40, reward=10, wave_tracks=40, policy=policy)
+    counts = answer_counts(campaign, 30)
     # The first makes the tags. Later, a seek from a random key may miss, or a gold clip be due.
-    assert min(counts[1:10]) == min(counts[-10:]) == ANSWER
+    assert min(counts[1:10]) == ANSWER
+    assert min(counts[-10:]) == ANSWER + 1  # A finding's numbers change with each answer.
     assert max(counts[1:]) <= ANSWER + 2
+
+
+@pytest.mark.parametrize("history", [10, 30])
+def test_an_answer_that_turns_a_standing_leaves_the_earlier_ones_to_a_worker(collection, history):
+    policy = Policy(min_answers=history)
+    campaign = launch(collection, "link", tracks=40, reward=10, wave_tracks=40, policy=policy)
+    # It stores the standing, and reposts its own clip.
+    assert answer_counts(campaign, history)[-1] in (ANSWER + 4, ANSWER + 5)
+    assert Answer.objects.filter(accepted=False).count() == 1
+    sync(campaign)
+    assert Answer.objects.filter(accepted=False).count() == history
+
+
+def test_a_check_makes_a_fixed_number_of_queries(db):
+    campaign = launch_checks(make_collection("Checks", clips=40), wave_tracks=40)
+    counts = answer_counts(campaign, 20, **{f"check0_{place}": "yes" for place in range(4)})
+    assert min(counts[1:10]) == min(counts[-10:]) == CHECK
+    assert max(counts[1:]) <= CHECK + 2

@@ -6,7 +6,8 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.urls import reverse
 
-from annotation.statements import add
+from annotation.locking import at_commit, guarded, is_parallel
+from annotation.statements import add, prepared_update
 from annotation.text import Keyer, name_languages, stored_keyer
 from jobs.errors import InputError
 
@@ -76,7 +77,16 @@ class Collection(models.Model):
 
     def touch(self) -> None:
         """Raise the data version, so that results computed earlier show as out of date."""
-        add(self, data_version=1)
+        with guarded(self.pk):
+            if is_parallel():
+                at_commit(_raise_version, self.pk)
+            else:
+                add(self, data_version=1)
+
+
+@prepared_update
+def _raise_version(pk: int) -> tuple[models.QuerySet[Collection], dict[str, Any]]:
+    return Collection.objects.filter(pk=pk), {"data_version": models.F("data_version") + 1}
 
 
 class Membership(models.Model):

@@ -1,6 +1,7 @@
 """Listeners, who they are elsewhere, and how they stand under the spam rules."""
 
-from functools import cached_property
+import json
+from functools import cached_property, lru_cache
 
 from django.db import models
 
@@ -87,7 +88,7 @@ class RuleSet(models.Model):
 
     @cached_property
     def policy(self) -> Policy:
-        return Policy.from_dict(self.settings)
+        return _read_policy(json.dumps(self.settings))
 
 
 class Standing(models.Model):
@@ -101,6 +102,9 @@ class Standing(models.Model):
     tally = OrderedJSONField(
         null=True, help_text="Its own counters, if it has a task. The paper's are the listener's."
     )
+    stale_after = models.PositiveBigIntegerField(
+        null=True, help_text="It turned, and the verdicts beyond this answer's ID have yet to."
+    )
 
     # What the fair policy measured; see `annotation.rules.crowd.Assessment`.
     fit = models.FloatField(null=True)
@@ -112,3 +116,16 @@ class Standing(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["listener", "rule_set"], name="one_standing")
         ]
+        indexes = [
+            models.Index(
+                fields=["rule_set"],
+                condition=models.Q(stale_after__isnull=False),
+                name="stale_standings",
+            )
+        ]
+
+
+@lru_cache(maxsize=32)
+def _read_policy(settings: str) -> Policy:
+    """Every answer needs its policy twice, and one may hold a dictionary of thousands of words."""
+    return Policy.from_dict(json.loads(settings))

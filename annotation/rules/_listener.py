@@ -63,7 +63,7 @@ def _small_vocabulary(tally: Tally, policy: Policy) -> Finding | None:
 
 def _repeated_tags(tally: Tally, policy: Policy) -> Finding | None:
     most = int(exact(policy.repeated_tag_share) * tally.typed)
-    repeated = sum(count > most for count in tally.tag_counts.values())
+    repeated = len([count for count in tally.tag_counts.values() if count > most])
     if repeated < policy.repeated_tag_count:
         return None
     return Finding(
@@ -80,9 +80,9 @@ def _repeated_tags(tally: Tally, policy: Policy) -> Finding | None:
 
 
 def _stop_words(tally: Tally, policy: Policy) -> Finding | None:
-    stop_keys = policy.stop_keys
-    uses = sum(tally.tag_counts.values())
-    stop_uses = sum(count for tag, count in tally.tag_counts.items() if tag in stop_keys)
+    counts = tally.tag_counts
+    uses = sum(counts.values())
+    stop_uses = sum(counts[tag] for tag in policy.stop_keys if tag in counts)
     if stop_uses <= exact(policy.max_stop_share) * uses:
         return None
     return Finding.of(

@@ -74,7 +74,13 @@ class Policy:
         return cls(name=name, **(defaults | settings))
 
     def keyed_by(self, keyer: Keyer) -> Self:
-        return self if keyer is self.keyer else replace(self, keyer=keyer)
+        if keyer not in self._keyed:
+            self._keyed[keyer] = replace(self, keyer=keyer)
+        return self._keyed[keyer]
+
+    @cached_property
+    def _keyed(self) -> dict[Keyer, Self]:
+        return {self.keyer: self}
 
     @cached_property
     def known_keys(self) -> frozenset[str]:

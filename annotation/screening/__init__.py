@@ -23,6 +23,7 @@ from annotation.screening._verdicts import (
     rejections_by_rule,
     trust_listener,
 )
+from annotation.screening._verdicts import is_accepted as is_accepted
 
 __all__ = [
     "Screening",

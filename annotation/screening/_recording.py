@@ -1,11 +1,10 @@
 """Judging an answer as it arrives, and its listener from counters."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 
 from django.db.models import Q, QuerySet
 
-from annotation.collections import holds_lock, locked, require_lock
+from annotation.locking import guarded, locked, require_lock
 from annotation.models import (
     Answer,
     Clip,
@@ -56,14 +55,16 @@ def record_answer(
     seconds: float | None = None,
     played: float | None = None,
     pasted: bool = False,
+    derive_later: bool = False,
 ) -> Answer:
     """Store an answer with its triples and judge it, and its listener.
 
     `typed` maps each category to its field's text, or to the tags ticked in a fixed list. Where
     the rule set has a task, it holds the questions of typed tags, and `responses` every question.
-    `asked` are the tags that were chosen for this clip.
+    `asked` are the tags that were chosen for this clip. If it turns the listener's standing,
+    `derive_later` leaves the verdicts of their earlier answers to a worker.
     """
-    with nullcontext() if holds_lock(clip.collection_id) else locked(clip.collection_id):
+    with guarded(clip.collection_id):
         standings = _standings(listener)
         if rule_set.pk not in standings:
             listener = Listener.objects.get(pk=listener.pk)
@@ -96,16 +97,18 @@ def record_answer(
             counter = standing if answer.task else listener
             tally = _tally(counter)
             said.count(tally, keyer, failed=answer.failed)
-            _keep(counter, tally, standings.values())
+            _keep(counter, tally, standings.values(), derive_later=derive_later)
 
         answer.accepted, answer.flagged = verdict(answer, listener, standing)
         insert(answer)
         insert(*(Triple(answer_id=answer.pk, spelling_id=each.pk) for each in spellings))
         insert(*(Response(answer_id=answer.pk, **row._asdict()) for row in responses))
         if standing.rule_set.set_aside:  # Work that was begun before it closed.
+            require_lock(clip.collection_id)
             count_uses(Answer.objects.filter(pk=answer.pk), -1)
             return answer
-        if standing.rule_set.rehearsal:
+        if standing.rule_set.rehearsal and not listener.collection.rehearsed:
+            require_lock(clip.collection_id)
             clip.collection.rehearsed = True
             write(clip.collection, "rehearsed")
         clip.collection.touch()
@@ -202,7 +205,13 @@ def _count(counter: Listener | Standing) -> Tally:
     return tally
 
 
-def _keep(counter: Listener | Standing, tally: Tally, standings: Iterable[Standing]) -> None:
+def _keep(
+    counter: Listener | Standing,
+    tally: Tally,
+    standings: Iterable[Standing],
+    *,
+    derive_later: bool = False,
+) -> None:
     """Store the counters, and what follows from them for the standings that go by them."""
     listener = counter if isinstance(counter, Listener) else counter.listener
     counter.tally = vars(tally)
@@ -214,7 +223,9 @@ def _keep(counter: Listener | Standing, tally: Tally, standings: Iterable[Standi
         policy, before = standing.rule_set.policy, standing.findings
         findings = judge_listener(tally, policy.keyed_by(listener.collection.keyer))
         turned = restate(standing, listener, policy, findings, of=LISTENER_RULES)
+        if turned and derive_later:
+            standing.stale_after = 0
         if turned or standing.findings != before:
             write(standing)
-        if turned:
+        if turned and not derive_later:
             derive(listener.collection, listener.answers.filter(rule_set=standing.rule_set))

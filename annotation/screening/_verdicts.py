@@ -25,9 +25,12 @@ _EXCLUDED = Finding.of("excluded")
 
 def findings_of(answer: Answer) -> list[Finding]:
     """Every rule that fired on an answer: its own, then its listener's."""
-    standings = answer.listener.standings.all() if answer.listener else []
-    standing = next((s for s in standings if s.rule_set_id == answer.rule_set_id), None)
-    return all_findings(answer, answer.listener, standing)
+    return all_findings(answer, answer.listener, _standing_for(answer))
+
+
+def is_accepted(answer: Answer) -> bool:
+    """`answer.accepted`, as it will be once a worker has caught up with its listener's standing."""
+    return verdict(answer, answer.listener, _standing_for(answer))[0]
 
 
 def is_rejected(listener: Listener, rule_set: RuleSet) -> bool:
@@ -130,7 +133,7 @@ def derive(collection: Collection, answers: QuerySet[Answer]) -> None:
     }
     updates, turned = defaultdict(list), []
     listeners = Listener.objects.filter(pk__in=answers.values("listener")).defer("tally").in_bulk()
-    # Plain rows: a listener's turn may take in thousands of answers, while others wait.
+    # Plain rows: there may be thousands, while others wait.
     rows: Iterable[Any] = answers.values_list("pk", *_VERDICT_FIELDS, named=True)
     for answer in rows:
         standing = standings.get((answer.listener, answer.rule_set))
@@ -186,6 +189,11 @@ def exclude_listener(listener: Listener, excluded: bool = True, *, by: User | No
         listener.refresh_from_db()
         listener.trusted, listener.excluded = listener.trusted and not excluded, excluded
         _decide(listener, "excluded listener" if excluded else "ended exclusion", by=by)
+
+
+def _standing_for(answer: Answer) -> Standing | None:
+    standings = answer.listener.standings.all() if answer.listener else []
+    return next((s for s in standings if s.rule_set_id == answer.rule_set_id), None)
 
 
 def _decide(listener: Listener, action: str, *, by: User | None) -> None:

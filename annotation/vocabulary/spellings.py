@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Greatest, Replace
 
+from annotation.locking import at_commit
 from annotation.models import Answer, Collection, Spelling, Tag, Triple
 from annotation.statements import insert, prepared, prepared_update
 from jobs.chunking import chunks
@@ -40,10 +41,7 @@ def use_spellings(
         if text not in siblings[key]:
             siblings[key][text] = _create(collection, text, key, siblings[key].values())
     spellings = [siblings[key][text] for text, key in keys.items()]
-    _count_use([spelling.pk for spelling in spellings])
-    for spelling in spellings:
-        if spelling.text != spelling.tag.label:  # Only a rival form can overtake the label.
-            relabel(spelling.tag)
+    _count_use(spellings)
     return spellings
 
 
@@ -59,11 +57,7 @@ def use_options(
         return []
     known = find_spellings(collection, texts)
     spellings = list({spelling.pk: spelling for spelling in known.values()}.values())
-    if spellings:
-        _count_use([spelling.pk for spelling in spellings])
-    for spelling in spellings:
-        if spelling.text != spelling.tag.label:
-            relabel(spelling.tag)
+    _count_use(spellings)
     if new := [text for text in texts if text not in known]:
         apart = indistinct(collection, offered).intersection(new)
         spellings += use_spellings(collection, [text for text in new if text not in apart])
@@ -82,17 +76,15 @@ def find_spellings(collection: Collection, texts: Iterable[str]) -> dict[str, Sp
     """For each text that names a tag, as a typed form or as a person's label, a spelling of it."""
     found: dict[str, Spelling] = {}
     for part in chunks(dict.fromkeys(texts), _TEXTS_AT_ONCE):
-        spellings = collection.spellings.select_related("tag").order_by("-pk")
-        found |= {each.text: each for each in spellings.filter(text__in=part)}
-        if missing := set(part) - found.keys():
-            named = spellings.filter(tag__renamed=True, tag__label__in=missing)
-            found |= {each.tag.label: each for each in named}
+        found |= {each.text: each for each in _typed_as(collection.pk, list(part))}
+        if missing := [text for text in part if text not in found]:
+            found |= {each.tag.label: each for each in _named(collection.pk, missing)}
     return found
 
 
 def relabel(tag: Tag) -> None:
     """Show a tag as its commonest typed form, unless a person has named it."""
-    commonest = next((text for (text,) in _commonest_form(tag.pk)), None)
+    commonest = next(iter(_commonest_form(tag.pk)), None)
     if commonest and not tag.renamed and commonest != tag.label:
         tag.label = commonest
         tag.save(update_fields=["label"])
@@ -147,6 +139,12 @@ def drop_unused(collection: Collection, spelling_ids: Iterable[int]) -> None:
             Tag.objects.filter(pk__in=set(unused.values()), spellings=None).delete()
 
 
+def _count_use(spellings: list[Spelling]) -> None:
+    if spellings:
+        at_commit(_add_uses, tuple(each.pk for each in spellings), amounts=[1])
+        at_commit(_relabel_all, tuple(each.tag_id for each in spellings))
+
+
 def _forget(spelling: Spelling) -> None:
     collection, quoted = spelling.collection, f"“{spelling.text}”"
     spelling.delete()
@@ -178,19 +176,36 @@ def _spellings_of(collection_id: int, keys: list[str]) -> QuerySet[Spelling]:
 
 
 @prepared
+def _typed_as(collection_id: int, texts: list[str]) -> QuerySet[Spelling]:
+    return _newest_first(collection_id).filter(text__in=texts)
+
+
+@prepared
+def _named(collection_id: int, labels: list[str]) -> QuerySet[Spelling]:
+    return _newest_first(collection_id).filter(tag__renamed=True, tag__label__in=labels)
+
+
+def _newest_first(collection_id: int) -> QuerySet[Spelling]:
+    return Spelling.objects.filter(collection=collection_id).select_related("tag").order_by("-pk")
+
+
+@prepared
 def _tag_of(collection_id: int, key: str) -> QuerySet[Tag]:
     return Tag.objects.filter(collection=collection_id, key=key)
 
 
-@prepared
-def _commonest_form(tag_id: int) -> QuerySet[Spelling, tuple[str]]:
-    return (
-        Spelling.objects.filter(tag=tag_id)
-        .order_by("-uses", Bytewise("text"))
-        .values_list("text")[:1]
-    )
+def _commonest_form(tag: int | OuterRef) -> QuerySet[Spelling, str]:
+    forms = Spelling.objects.filter(tag=tag).order_by("-uses", Bytewise("text"))
+    return forms.values_list("text", flat=True)[:1]
 
 
 @prepared_update
-def _count_use(spelling_ids: list[int]) -> tuple[QuerySet[Spelling], dict[str, Any]]:
-    return Spelling.objects.filter(pk__in=spelling_ids), {"uses": F("uses") + 1}
+def _add_uses(spelling_ids: list[int], uses: int) -> tuple[QuerySet[Spelling], dict[str, Any]]:
+    return Spelling.objects.filter(pk__in=spelling_ids), {"uses": F("uses") + uses}
+
+
+@prepared_update
+def _relabel_all(tag_ids: list[int]) -> tuple[QuerySet[Tag], dict[str, Any]]:
+    commonest = Subquery(_commonest_form(OuterRef("pk")))
+    tags = Tag.objects.filter(pk__in=tag_ids, renamed=False)
+    return tags.exclude(label=commonest), {"label": commonest}

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from annotation import models, screening
 from annotation.access import MemberRequest
+from annotation.locking import without_gaps
 from annotation.models import Role
 from annotation.questions import Row, dump_questions
 from annotation.questions.actions import rows_of
@@ -154,7 +155,7 @@ def list_answers(request: MemberRequest, query: Query[AnswerQuery]) -> Page[Answ
     rows = request.collection.answers.published().filter(**chosen)
     if query.rehearsal is not None:
         rows = (rows.filter if query.rehearsal else rows.exclude)(rule_set__rehearsal=True)
-    return query.page(request, rows, _describe)
+    return query.page(request, without_gaps(request.collection.pk, rows), _describe)
 
 
 @routes.add("GET", "/answers/{answer_id}")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.screening import findings_of
+from annotation.screening import findings_of, is_accepted
 from annotation.withdrawal import withdraw_listener
 from hits.campaigns.actions import has_work_out
 from hits.listening.access import listener_action, posted_text
@@ -57,7 +57,7 @@ def _reasons(assignment: Assignment, turns: list[Turn]) -> dict[str, list[int]]:
     wording, policy = assignment.campaign.wording, assignment.campaign.rule_set.policy
     reasons = defaultdict(list)
     for number, turn in enumerate(turns, assignment.done_before + 1):
-        if turn.answer and not turn.answer.accepted:
+        if turn.answer and not is_accepted(turn.answer):
             findings = [] if turn.answer.override is False else findings_of(turn.answer)
             found = [wording.reason(finding) for finding in findings if policy.rejects([finding])]
             for reason in found or [wording.say(sentence("The researcher set it aside."))]:

@@ -13,6 +13,7 @@ from django.db.models import Count, Q, QuerySet
 from annotation.models import Answer, Listener, RuleSet
 from annotation.rules import Finding
 from annotation.screening import can_be_judged
+from annotation.screening.catching_up import catch_up, stale_standings
 from hits.marketplace import marketplace_of
 from hits.models import Assignment, Campaign
 from hits.payments.decisions import draft_message, intend, obstacle
@@ -33,9 +34,8 @@ _NEW_RULES = "The spam rules changed after this work was done."
 
 def decide_by_rule(campaign: Campaign, now: datetime) -> None:
     """Decide what needs no person. `now` is the marketplace's time."""
-    waiting = _counted(
-        campaign.assignments.filter(_UNDECIDED, state=_State.SUBMITTED, needs_review=False)
-    )
+    handed_in = campaign.assignments.filter(_UNDECIDED, state=_State.SUBMITTED, needs_review=False)
+    waiting = _counted(handed_in.exclude(listener__in=stale_standings().values("listener")))
     for assignment in waiting:
         if not any(_ruling(assignment, now)):
             continue
@@ -65,6 +65,7 @@ def hold_for_new_rules(rule_set: RuleSet, listeners: QuerySet[Listener]) -> None
 def hold_for_withdrawal(assignment: Assignment) -> None:
     """Keep any doubt about the work, since the answers that caused it are about to be erased."""
     campaign = assignment.campaign
+    catch_up(listener=assignment.listener_id)
     counted = (
         _counted(campaign.assignments.filter(_UNDECIDED))
         .filter(pk=assignment.pk, done__gt=0)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.collections import require_lock
+from annotation.locking import require_guard, require_lock
 from annotation.models import Answer, Clip, Listener
 from annotation.questions import YES, Fault, Fields, Question, Row, Scene, by_question
 from annotation.questions.actions import rows_of, scene_of
@@ -131,9 +131,9 @@ def timed(campaign: Campaign, reply: Reply, *, elapsed: float) -> float:
     return max(0.0, min(longest, elapsed if reply.seconds is None else reply.seconds))
 
 
-def store_answer(turn: Turn, reply: Reply, *, seconds: float) -> None:
-    """Record and judge a turn's answer, and settle its slot."""
-    require_lock(turn.campaign.collection_id)
+def store_answer(turn: Turn, reply: Reply, *, seconds: float, waiting: bool = False) -> None:
+    """Record and judge a turn's answer, and settle its slot. Its listener may be `waiting`."""
+    require_guard(turn.campaign.collection_id)
     campaign = turn.campaign
     turn.answer = record_answer(
         turn.listener,
@@ -146,6 +146,7 @@ def store_answer(turn: Turn, reply: Reply, *, seconds: float) -> None:
         seconds=seconds,
         played=reply.played,
         pasted=reply.pasted,
+        derive_later=waiting,
     )
     turn.state, turn.seconds, turn.draft = Turn.State.ANSWERED, seconds, ""
     write(turn, "answer", "state", "seconds", "draft")
@@ -172,9 +173,8 @@ def replace_answer(assignment: Assignment, turn: Turn, reply: Reply) -> bool:
     delete_answers(campaign.collection, Answer.objects.filter(pk=old.pk))
     Listener.objects.filter(pk=turn.listener_id).update(tally=None)
     elapsed = (timezone.now() - turn.created).total_seconds()
-    store_answer(
-        turn, reply, seconds=max(old.seconds or 0, timed(campaign, reply, elapsed=elapsed))
-    )
+    seconds = max(old.seconds or 0, timed(campaign, reply, elapsed=elapsed))
+    store_answer(turn, reply, seconds=seconds, waiting=True)
     return True
 
 

@@ -5,13 +5,15 @@ confirmation that arrives twice is booked once.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import TypeVar
 
 from django.utils import timezone
 
-from annotation.collections import identify_listener, locked
+from annotation.collections import identify_listener
+from annotation.locking import in_parallel, locked
 from annotation.statements import reread, write
 from hits.ledger import OverBudgetError, book
 from hits.marketplace import NotAdmittedError, marketplace_of
@@ -21,6 +23,7 @@ from hits.work import leases
 from hits.work.payees import withdrew_before
 from hits.work.pricing import needs_a_listener
 
+_Result = TypeVar("_Result")
 _State = Assignment.State
 _Decision = Assignment.Decision
 _FULL = sentence("This study has all the listeners that it needs for now. Thank you for coming.")
@@ -36,12 +39,27 @@ def digest(remote_id: str) -> str:
 @contextmanager
 def locked_assignment(assignment: Assignment) -> Iterator[None]:
     """Lock, bring the assignment and its campaign up to date, and save it afterwards."""
-    with locked(assignment.campaign.collection_id):
-        campaign = assignment.campaign
-        (campaign.state,) = reread(assignment, also=("campaign__state",))
-        assignment.campaign = campaign
+    with locked(assignment.campaign.collection_id), _fresh(assignment):
         yield
-        write(assignment)
+
+
+def in_sitting(assignment: Assignment, work: Callable[[], _Result]) -> _Result:
+    """As `locked_assignment`, but in parallel with other listeners, so `work` may run twice."""
+
+    def step() -> _Result:
+        with _fresh(assignment):
+            return work()
+
+    return in_parallel(assignment.campaign.collection_id, assignment.listener_id, step)
+
+
+@contextmanager
+def _fresh(assignment: Assignment) -> Iterator[None]:
+    campaign = assignment.campaign
+    (campaign.state,) = reread(assignment, also=("campaign__state",))
+    assignment.campaign = campaign
+    yield
+    write(assignment)
 
 
 def open_assignment(

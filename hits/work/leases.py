@@ -7,10 +7,10 @@ from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotation.collections import require_lock
+from annotation.locking import is_parallel, require_guard, require_lock
 from annotation.models import Answer, Clip, GoldAnswer, GoldClip
 from annotation.statements import insert, prepared, write
-from hits.ledger import OverBudgetError, book
+from hits.ledger import OverBudgetError, book, has_uncommitted
 from hits.marketplace import marketplace_of
 from hits.models import Assignment, Campaign, Slot, Turn
 from hits.work.checking import tags_to_check
@@ -27,7 +27,7 @@ def lease_turn(
 
     `place` counts the sitting's clips from 0. A gold clip needs no slot, so that all can have it.
     """
-    require_lock(assignment.campaign.collection_id)
+    require_guard(assignment.campaign.collection_id)
     turn, slot = _still_wanted(expired)
     slot = slot or _choose_slot(assignment, after.clip.track_id if after else None)
     if slot is None:
@@ -37,7 +37,7 @@ def lease_turn(
     except OverBudgetError:
         return None
     gold = None if turn else _gold_clip(assignment, place)
-    if gold and (own := _open_slots(assignment.campaign_id).filter(clip=gold).first()):
+    if gold and (own := _claim_on_clip(assignment.campaign_id, gold.pk)):
         slot = own
     elif gold and not _gold_is_affordable(assignment.campaign):
         gold = None
@@ -63,7 +63,7 @@ def lease_turn(
 
 def renew_leases(assignment: Assignment) -> tuple[list[Turn], list[Turn]]:
     """The turns that the listener holds, each for a whole lease now, and those that expired."""
-    require_lock(assignment.campaign.collection_id)
+    require_guard(assignment.campaign.collection_id)
     turns = _unanswered_turns(assignment.pk)
     held = [turn for turn in turns if turn.state == Turn.State.LEASED]
     for turn in held:
@@ -74,7 +74,7 @@ def renew_leases(assignment: Assignment) -> tuple[list[Turn], list[Turn]]:
 
 def end_lease(assignment: Assignment, turn: Turn, state: Turn.State) -> None:
     """Give a leased turn's slot, and its money, back."""
-    require_lock(assignment.campaign.collection_id)
+    require_guard(assignment.campaign.collection_id)
     turn.state = state
     turn.save(update_fields=["state"])
     Slot.objects.filter(turn=turn).update(state=Slot.State.OPEN, turn=None)
@@ -99,7 +99,7 @@ def _move_reserve(assignment: Assignment, reason: str, sign: int) -> None:
 def _still_wanted(expired: list[Turn]) -> tuple[Turn | None, Slot | None]:
     """A listener who comes back gets the clip that they left, if it is still wanted."""
     for turn in (turn for turn in expired if turn.state == Turn.State.EXPIRED):
-        if slot := _open_slots(turn.campaign_id).filter(clip=turn.clip_id).first():
+        if slot := _claim_on_clip(turn.campaign_id, turn.clip_id):
             return turn, slot
     return None, None
 
@@ -127,7 +127,7 @@ def _gold_is_affordable(campaign: Campaign) -> bool:
     price, _ = marketplace.price
     if campaign.adaptive or not (price and marketplace.pays_by_answer):
         return True
-    return price * _open_slots(campaign.pk).count() <= campaign.uncommitted
+    return has_uncommitted(campaign, price * _open_slots(campaign.pk).count())
 
 
 @prepared
@@ -159,21 +159,32 @@ def _choose_slot(assignment: Assignment, last_track: int | None) -> Slot | None:
         or _from_rank(*whose, track, 0)
         or _from_rank(*whose, _NO_TRACK, 0)
     )
+    if not slots and is_parallel() and _fresh_slots(*whose, _NO_TRACK).exists():
+        require_lock(campaign.collection_id)  # Others hold what is left, and may not keep it.
     return slots[0] if slots else None
+
+
+def _claim_on_clip(campaign: int, clip: int) -> Slot | None:
+    return _claiming(_open_slots(campaign).filter(clip=clip)).first()
+
+
+def _claiming(slots: QuerySet[Slot]) -> QuerySet[Slot]:
+    return slots.select_for_update(skip_locked=True, of=["self"])
 
 
 @prepared
 def _in_rank(
     campaign: int, listener: int, tasks: list[int], track: int, rank: int, pivot: float
 ) -> QuerySet[Slot]:
-    return _fresh_slots(campaign, listener, tasks, track).filter(rank=rank, key__gte=pivot)[:1]
+    slots = _fresh_slots(campaign, listener, tasks, track)
+    return _claiming(slots.filter(rank=rank, key__gte=pivot))[:1]
 
 
 @prepared
 def _from_rank(
     campaign: int, listener: int, tasks: list[int], track: int, rank: int
 ) -> QuerySet[Slot]:
-    return _fresh_slots(campaign, listener, tasks, track).filter(rank__gte=rank)[:1]
+    return _claiming(_fresh_slots(campaign, listener, tasks, track).filter(rank__gte=rank))[:1]
 
 
 def _fresh_slots(

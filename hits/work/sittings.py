@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked, require_lock
 from annotation.models import User
 from annotation.questions import Fault
 from annotation.statements import prepared
@@ -18,7 +18,7 @@ from hits.schedule import request_sync
 from hits.wording import sentence
 from hits.work import leases
 from hits.work.answering import Reply, is_stored, replace_answer, scene_for, store_answer, timed
-from hits.work.assignments import digest, locked_assignment
+from hits.work.assignments import digest, in_sitting, locked_assignment
 from hits.work.consent import current_consent
 from hits.work.headphones import MAX_ATTEMPTS, passes
 from hits.work.payees import payee_hash
@@ -136,8 +136,7 @@ def deal(assignment: Assignment) -> list[Turn]:
 
     A sitting that is paid as a whole finishes when there is nothing to deal.
     """
-    with locked_assignment(assignment):
-        return _deal(assignment)
+    return in_sitting(assignment, lambda: _deal(assignment))
 
 
 def answer_turn(
@@ -148,28 +147,7 @@ def answer_turn(
     A second delivery changes nothing, and a later version replaces the first. An answer after its
     lease ran out is still kept.
     """
-    with locked_assignment(assignment):
-        if not (0 < turn_id <= _LARGEST_ID and (found := _own_turn(assignment.pk, turn_id))):
-            raise InputError(sentence("That clip is not one of yours. Reload the page."))
-        (turn,) = found
-        turn.campaign = campaign = assignment.campaign
-        turn.clip.collection = turn.listener.collection = campaign.collection
-        answered = outcome == Turn.State.ANSWERED
-        if answered and (
-            faults := reply.faults(campaign, scene_for(campaign, turn.clip, turn.asked))
-        ):
-            raise IncompleteError(faults)
-        stored = Stored.NOT
-        if turn.listener.withdrawn:
-            pass
-        elif turn.state in _PENDING:
-            _take(assignment, turn, reply, outcome)
-            stored = Stored.NOW
-        elif turn.state == outcome and (not answered or is_stored(turn, reply)):
-            stored = Stored.BEFORE
-        elif turn.state == outcome and replace_answer(assignment, turn, reply):
-            stored = Stored.REPLACED
-        return stored, _deal(assignment, after=turn)
+    return in_sitting(assignment, lambda: _answer(assignment, turn_id, reply, outcome))
 
 
 def keep_draft(assignment: Assignment, turn_id: int, draft: str) -> None:
@@ -290,6 +268,30 @@ def _deal(assignment: Assignment, *, after: Turn | None = None) -> list[Turn]:
     return hand
 
 
+def _answer(
+    assignment: Assignment, turn_id: int, reply: Reply, outcome: str
+) -> tuple[Stored, list[Turn]]:
+    if not (0 < turn_id <= _LARGEST_ID and (found := _own_turn(assignment.pk, turn_id))):
+        raise InputError(sentence("That clip is not one of yours. Reload the page."))
+    (turn,) = found
+    turn.campaign = campaign = assignment.campaign
+    turn.clip.collection = turn.listener.collection = campaign.collection
+    answered = outcome == Turn.State.ANSWERED
+    if answered and (faults := reply.faults(campaign, scene_for(campaign, turn.clip, turn.asked))):
+        raise IncompleteError(faults)
+    stored = Stored.NOT
+    if turn.listener.withdrawn:
+        pass
+    elif turn.state in _PENDING:
+        _take(assignment, turn, reply, outcome)
+        stored = Stored.NOW
+    elif turn.state == outcome and (not answered or is_stored(turn, reply)):
+        stored = Stored.BEFORE
+    elif turn.state == outcome and replace_answer(assignment, turn, reply):
+        stored = Stored.REPLACED
+    return stored, _deal(assignment, after=turn)
+
+
 def _take(assignment: Assignment, turn: Turn, reply: Reply, outcome: str) -> None:
     campaign = assignment.campaign
     leased = turn.state == Turn.State.LEASED
@@ -308,7 +310,7 @@ def _take(assignment: Assignment, turn: Turn, reply: Reply, outcome: str) -> Non
         _report(assignment, turn, Turn.State.NO_MUSIC, leased=leased)
         leased = False
     else:
-        store_answer(turn, reply, seconds=seconds)
+        store_answer(turn, reply, seconds=seconds, waiting=True)
     if assignment.state == Assignment.State.WORKING:
         _earn(assignment, reserved=leased)
     assignment.done += 1
@@ -346,6 +348,7 @@ def _earn(assignment: Assignment, *, reserved: bool) -> None:
 def _finish(assignment: Assignment) -> None:
     if assignment.finished or assignment.state != Assignment.State.WORKING:
         return
+    require_lock(assignment.campaign.collection_id)  # Any marketplace's `on_finish` counts on it.
     leases.end_leases(assignment)
     assignment.finished = timezone.now()
     assignment.save()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Count, Max
 
-from annotation.collections import require_lock
+from annotation.locking import is_parallel, require_guard, require_lock
 from hits.models import Campaign, Slot, Turn
 from jobs.chunking import chunks
 
@@ -109,8 +109,10 @@ def balance_clip(campaign: Campaign, clip_id: int) -> None:
     A slot whose answer was rejected is reposted, up to the cap. An accepted answer that finds no
     slot is surplus: it is kept and used, and takes the next slot that falls free.
     """
-    require_lock(campaign.collection_id)
-    slots = [slot for slot in Slot.objects.filter(clip=clip_id) if slot.campaign_id == campaign.pk]
+    require_guard(campaign.collection_id)
+    every = Slot.objects.filter(clip=clip_id).select_for_update(nowait=is_parallel())
+    if not (slots := [slot for slot in every if slot.campaign_id == campaign.pk]):
+        return  # A gold clip from elsewhere, which may have any number of answers.
     turns = Turn.objects.filter(clip=clip_id).order_by("pk")
     rows = turns.values_list("campaign", "pk", "state", "answer__accepted")
     ours = [row[1:] for row in rows if row[0] == campaign.pk]

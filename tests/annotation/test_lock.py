@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from annotation.collections import locked, require_lock
+from annotation.locking import in_parallel, is_parallel, locked, require_lock
 from annotation.models import Answer, Role
 from tests.dashboard.api.caller import Caller
 from tests.hits.tools import Sitter, join_link, launch
@@ -49,6 +49,21 @@ def test_code_can_insist_on_the_lock(collection):
             require_lock(collection.pk + 1)
     with pytest.raises(RuntimeError, match="inside locked"):
         require_lock(collection.pk)
+
+
+def test_a_parallel_step_that_asks_for_the_lock_is_undone_and_runs_alone(collection):
+    runs = []
+
+    def work():
+        runs.append(is_parallel())
+        collection.listeners.create()
+        collection.touch()
+        with locked(collection.pk):
+            return "done"
+
+    assert (in_parallel(collection.pk, 1, work), runs) == ("done", [True, False])
+    collection.refresh_from_db()
+    assert (collection.listeners.count(), collection.data_version) == (1, 1)
 
 
 @pytest.mark.django_db(transaction=True)

@@ -194,6 +194,7 @@ def test_a_fixed_list_is_stored_as_it_stands_and_needs_no_dictionary(collection)
 def test_listener_rules_only_flag_by_default(collection):
     campaign = launch(collection, "link", tracks=10)
     Sitter(join_link(campaign)).work("rock, piano, calm, slow, female")
+    sync(campaign)
     assert set(Answer.objects.values_list("accepted", "flagged")) == {(True, True)}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from dashboard.views.accounts import first_account_path
-from earmark.processes import become, check_shared_settings, free_port, web_command
+from earmark.processes import THREADS, become, check_shared_settings, free_port, web_command
 from jobs.commands import EarmarkCommand
 
 
@@ -21,12 +21,18 @@ class Command(EarmarkCommand):
         )
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--processes", type=int, default=1, help="About one for each core.")
+        parser.add_argument(
+            "--threads",
+            type=int,
+            default=THREADS,
+            help="In each process. Use more if the database is far away: each has a connection.",
+        )
 
-    def handle(self, *, port: int, processes: int, **options: Any) -> None:
+    def handle(self, *, port: int, processes: int, threads: int, **options: Any) -> None:
         check_shared_settings()
         host = str(options["host"])
         port = free_port(port, host=host)
-        command = web_command(host=host, port=port, processes=processes)
+        command = web_command(host=host, port=port, processes=processes, threads=threads)
         self.stdout.write(f"Earmark is at {settings.EARMARK_URL}, from {host} port {port}")
         if path := first_account_path():
             self.stdout.write(f"Create the first account: {settings.EARMARK_URL}{path}")

@@ -2,11 +2,13 @@
 
 from contextlib import ExitStack
 from datetime import timedelta
+from random import Random
 from urllib.parse import urlsplit
 
 from django.test import Client
 from django.utils import timezone
 
+from benchmarks._forms import every_kind
 from hits.addresses import Addresses, announce
 from hits.models import Assignment, Bonus
 from hits.sandbox.mturk import MTurkSandbox
@@ -18,6 +20,8 @@ from tests.hits.tools import SPAM, Sitter, join_link
 
 PEOPLE = range(4)
 DAY = 86_400
+# For a campaign that asks every kind of question. The paper's task takes no notice of them.
+BESIDES_TAGS = {k: v for k, v in every_kind(0, (), Random(0)).items() if k != "tags0"}
 
 
 class Visitor(Sitter):
@@ -51,7 +55,7 @@ class LinkCrowd:
         visitor.consent(contact=self.name(person))
         for _ in range(clips):
             if turns := visitor.deal()["turns"]:
-                visitor.answer(SPAM if junk else None, turn=turns[0]["id"])
+                visitor.answer(SPAM if junk else None, turn=turns[0]["id"], **BESIDES_TAGS)
 
     def abandon(self, campaign, person):
         long_ago = timezone.now() - timedelta(days=1)
@@ -135,7 +139,7 @@ class MTurkCrowd(ProlificCrowd):
         wanted = len(self.done[person]) + clips
         for hit in campaign.hits.filter(deleted=False).exclude(remote_id="").order_by("pk"):
             if len(self.done[person]) < wanted:
-                done = self.crowd.do(hit, self.name(person), SPAM if junk else None)
+                done = self.crowd.do(hit, self.name(person), SPAM if junk else None, **BESIDES_TAGS)
                 self.done[person] += [done] if done else []
 
     def abandon(self, campaign, person):

@@ -41,7 +41,7 @@ def url(name, *arguments):
 class CampaignMachine(RuleBasedStateMachine):
     """Its own record says what may be paid, and it takes nothing from the code that decides."""
 
-    def __init__(self, marketplace):
+    def __init__(self, marketplace, questions=None):
         super().__init__()
         random.seed(0)
         self.stack = ExitStack()
@@ -57,6 +57,7 @@ class CampaignMachine(RuleBasedStateMachine):
             self.collection,
             **{"name": "Test", "marketplace": marketplace, "track_count": 4, "reward": 30},
             **{"listeners_per_clip": 2, "budget": 900, "pause_percent": 100} | plan,
+            questions=questions,
             policy=Policy(min_answers=2, disabled={"mostly_rejected", "repeated_tags"}),
         )
         self.home = self.campaign.get_absolute_url()

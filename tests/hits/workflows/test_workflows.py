@@ -7,13 +7,14 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import RULE_MARKER, run_state_machine_as_test
 
 from annotation.audit import record_decision
+from benchmarks._forms import EVERY_KIND
 from tests.hits.workflows.crowds import CROWDS
 from tests.hits.workflows.machine import CampaignMachine
 
 pytestmark = [pytest.mark.embedded, pytest.mark.usefixtures("ready")]
 
 
-def run(marketplace, examples, kind=CampaignMachine, steps=20):
+def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
     chosen = settings(
         max_examples=examples,
         stateful_step_count=steps,
@@ -21,13 +22,14 @@ def run(marketplace, examples, kind=CampaignMachine, steps=20):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    machine = seed(0)(partial(kind, marketplace))
+    machine = seed(0)(partial(kind, marketplace, questions))
     run_state_machine_as_test(machine, settings=chosen)
 
 
 @pytest.mark.parametrize("marketplace", CROWDS)
-def test_the_promises_hold(marketplace, request):
-    run(marketplace, request.config.option.workflows)
+@pytest.mark.parametrize("questions", [None, EVERY_KIND], ids=["paper", "every kind"])
+def test_the_promises_hold(marketplace, questions, request):
+    run(marketplace, request.config.option.workflows, questions=questions)
 
 
 def quote_the_message(assignment, action, by):
