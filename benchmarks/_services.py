@@ -11,7 +11,7 @@ from typing import Self
 import psutil
 
 from benchmarks._listeners import Browser, RequestError
-from earmark.processes import web_command
+from earmark.processes import THREADS, web_command
 from tests.support import ROOT, wait_for
 
 
@@ -82,5 +82,5 @@ class Service:
         wait_for(answers)
 
 
-def web_server(port: int, *, processes: int = 1) -> list[str]:
-    return web_command(host="127.0.0.1", port=port, processes=processes)
+def web_server(port: int, *, processes: int = 1, threads: int = THREADS) -> list[str]:
+    return web_command(host="127.0.0.1", port=port, processes=processes, threads=threads)

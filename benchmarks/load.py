@@ -1,18 +1,22 @@
 """The listener's whole cycle over HTTP, beside Turkle, on one PostgreSQL.
 
-    python -m benchmarks.load [--turkle-venv FOLDER] [--rounds 5] [--large-turkle]
+    python -m benchmarks.load [--turkle-venv FOLDER] [--rounds 5] [--only PART...] [--large-turkle]
 
 Sixteen listeners never pause. In Earmark a cycle is what the task page does for each clip: fetch
 the audio, and send the tags, which checks, stores and screens the answer, books its pay and claims
 the next clip. A worker and the scheduler run too. Both products get the same web server with the
 same options. They take turns, in rounds, while the others are held still, so that a machine's
 drift falls on all alike.
+
+A check task is measured the same way. Then a relay adds 5 ms to each round trip to the database,
+and the rate of sixteen listeners is set beside that of one.
 """
 
 import argparse
 import multiprocessing
 import os
 import signal
+import socket
 import statistics
 import subprocess
 import sys
@@ -21,7 +25,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from itertools import count
@@ -29,19 +33,22 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import _turkle
+from benchmarks import _forms, _turkle
 from benchmarks._installation import set_up_django
 from benchmarks._listeners import Listener
 from benchmarks._services import Service, cpu_seconds, web_server
-from earmark.processes import QUEUES, scheduler_command, worker_command
+from earmark.processes import QUEUES, THREADS, scheduler_command, worker_command
 from tests.servers import PostgreSQL, Redis
-from tests.support import free_port
+from tests.support import free_port, wait_for
 
 LISTENERS = 16
 PROCESSES = 2
 TASKS = 1_000
-TIMES_TURKLE = 3
-SHARE_KEPT = 0.8
+TIMES_TURKLE = 3.5
+SHARE_KEPT = 0.9
+DELAY = 0.005
+TIMES_ONE_LISTENER = 6
+_PARTS = ("large", "history", "checks", "delay")
 _SECONDS_A_ROUND = 10
 _WARM_UP = 100
 # Periodic work on all of the answers, which waits in proportion to how long it took.
@@ -132,7 +139,9 @@ class Bench:
         self.database = stack.enter_context(PostgreSQL(shared_buffers="512MB", max_wal_size="4GB"))
         self._broker = stack.enter_context(Redis())
 
-    def earmark(self, name: str, *, tasks: int, history: int = 0) -> System:
+    def earmark(
+        self, name: str, *, tasks: int, history: int = 0, checks: bool = False, far: bool = False
+    ) -> System:
         number, port = next(self._numbers), free_port()
         environment = {
             "EARMARK_HOME": str(self.folder / f"home{number}"),
@@ -144,21 +153,27 @@ class Bench:
                 1, multiprocessing.get_context("spawn"), set_up_django, [environment]
             )
         )
-        campaign, token, sittings = inside.submit(_stock_earmark, tasks, history).result()
+        campaign, token, sittings = inside.submit(_stock_earmark, tasks, history, checks).result()
+        direct = environment["DATABASE_URL"]
+        if far:
+            environment = environment | {"DATABASE_URL": self._from_afar(direct)}
         commands = (
-            web_server(port, processes=PROCESSES),
+            web_server(port, processes=PROCESSES, threads=LISTENERS if far else THREADS),
             worker_command(QUEUES, name="all"),
             scheduler_command(),
         )
         services = [self._start(command, environment) for command in commands]
         services[0].wait_for_page(url := f"http://127.0.0.1:{port}")
-        listeners = [Listener(url, token, seed=n, sitting=s) for n, s in enumerate(sittings)]
+        fill = _forms.checks if checks else _forms.typed_tags
+        listeners = [
+            Listener(url, token, seed=n, sitting=s, fill=fill) for n, s in enumerate(sittings)
+        ]
 
         def faults() -> list[str]:
             sent = {turn: text for each in listeners for turn, text in each.acknowledged().items()}
             return inside.submit(_check_earmark, campaign, sent, LISTENERS * history).result()
 
-        return _warmed(System(name, listeners, services, environment["DATABASE_URL"], faults))
+        return _warmed(System(name, listeners, services, direct, faults))
 
     def turkle(self, python: Path, *, tasks: int) -> System:
         name, port = f"turkle{next(self._numbers)}", free_port()
@@ -179,6 +194,12 @@ class Bench:
         faults = partial(_turkle.faults, database_url, listeners)
         return _warmed(System(title, listeners, [service], database_url, faults))
 
+    def _from_afar(self, database_url: str) -> str:
+        port, server = free_port(), self.database.port
+        self._start([sys.executable, "-m", "benchmarks._delay", port, server, DELAY], {})
+        wait_for(lambda: not socket.socket().connect_ex(("127.0.0.1", port)))
+        return database_url.replace(f":{server}/", f":{port}/")
+
     def _start(self, command: Sequence[object], environment: dict[str, str]) -> Service:
         return self._stack.enter_context(Service(command, environment, self.folder / "log"))
 
@@ -192,13 +213,14 @@ def _warmed(system: System) -> System:
     return system
 
 
-def _stock_earmark(tasks: int, history: int) -> tuple[int, str, list[str]]:
+def _stock_earmark(tasks: int, history: int, checks: bool) -> tuple[int, str, list[str]]:
     from annotation.screening import assess_listeners
     from annotation.vocabulary.census import take_due_censuses
     from benchmarks import _stock
 
     collection = _stock.make_collection("Load", clips=tasks + LISTENERS * history // 3)
-    campaign = _stock.launch_paid(collection, answers_per_assignment=10**6)
+    launch = _stock.launch_checks if checks else _stock.launch_paid
+    campaign = launch(collection, answers_per_assignment=10**6)
     sittings = [""] * LISTENERS
     if history:
         begun = _stock.add_history(campaign, listeners=LISTENERS, answers_each=history)
@@ -209,12 +231,15 @@ def _stock_earmark(tasks: int, history: int) -> tuple[int, str, list[str]]:
     return campaign.pk, campaign.token, sittings
 
 
-def _check_earmark(campaign: int, acknowledged: dict[int, str], earlier: int) -> list[str]:
+def _check_earmark(campaign: int, acknowledged: dict[int, _forms.Form], earlier: int) -> list[str]:
+    from annotation.models import Answer
     from benchmarks._promises import broken_promises, count_answers
 
     faults = broken_promises(campaign, acknowledged)
     if (stored := count_answers(campaign) - earlier) != len(acknowledged):
         faults.append(f"{len(acknowledged):,} answers were acknowledged, and {stored:,} stored.")
+    if rejected := Answer.objects.filter(accepted=False).count():
+        faults.append(f"{rejected:,} answers were rejected, so this was not the usual cycle.")
     return faults
 
 
@@ -225,17 +250,27 @@ def main() -> int:
     parser.add_argument("--large", type=int, default=100_000, help="Open tasks.")
     parser.add_argument("--history", type=int, default=2_000, help="Answers by each listener.")
     parser.add_argument("--large-turkle", action="store_true", help="Minutes, for one round.")
+    parser.add_argument("--only", nargs="*", choices=_PARTS, default=_PARTS)
     options = parser.parse_args()
     with ExitStack() as stack:
         bench = Bench(stack)
         python = _turkle.install((options.turkle_venv or bench.folder / "turkle").absolute())
-        long = f"Earmark, {TASKS:,} open tasks, {options.history:,} earlier answers each"
-        peer, small, *others = systems = [
-            bench.turkle(python, tasks=TASKS),
-            bench.earmark(f"Earmark, {TASKS:,} open tasks", tasks=TASKS),
-            bench.earmark(f"Earmark, {options.large:,} open tasks", tasks=options.large),
-            bench.earmark(long, tasks=TASKS, history=options.history),
-        ]
+        peer = bench.turkle(python, tasks=TASKS)
+        small = bench.earmark(f"Earmark, {TASKS:,} open tasks", tasks=TASKS)
+        harder, checking, distant = [], [], []
+        if "large" in options.only:
+            harder += [bench.earmark(f"Earmark, {options.large:,} open tasks", tasks=options.large)]
+        if "history" in options.only:
+            name = f"{small.name}, {options.history:,} earlier answers each"
+            harder += [bench.earmark(name, tasks=TASKS, history=options.history)]
+        if "checks" in options.only:
+            checking += [bench.earmark(f"{small.name}, checks", tasks=TASKS, checks=True)]
+        if "delay" in options.only:
+            name = f"Earmark, {DELAY * 1000:g} ms from its database"
+            far = bench.earmark(f"{name}, {LISTENERS} listeners", tasks=2 * TASKS, far=True)
+            alone = {"listeners": far.listeners[:1], "faults": list, "rates": [], "waits": []}
+            distant = [far, replace(far, name=f"{name}, one listener", **alone)]
+        systems = [peer, small, *harder, *checking, *distant]
         turns = systems * options.rounds
         if options.large_turkle:
             systems.append(bench.turkle(python, tasks=options.large))
@@ -248,13 +283,14 @@ def main() -> int:
         "| System | Cycles | Cycles/s | p50 ms | p95 ms | CPU ms a cycle, web + worker + database |"
     )
     print("| --- | --: | --: | --: | --: | --: |", *systems, sep="\n")
-    print(f"\n{small.name}: {small.rate / peer.rate:.2f} times Turkle's rate.")
-    if small.rate < TIMES_TURKLE * peer.rate:
-        missed.append(f"{TIMES_TURKLE} times Turkle's rate")
-    for system in others:
-        print(f"{system.name}: {system.rate / small.rate:.0%} of that.")
-        if system.rate < SHARE_KEPT * small.rate:
-            missed.append(system.name)
+    print()
+    ratios = [(small, peer, TIMES_TURKLE), *((each, small, SHARE_KEPT) for each in harder)]
+    ratios += [(each, peer, 0) for each in checking]
+    ratios += [(*distant, TIMES_ONE_LISTENER)] if distant else []
+    for system, rival, target in ratios:
+        print(f"{system.name}: {system.rate / rival.rate:.2f} times the rate of {rival.name}.")
+        if system.rate < target * rival.rate:
+            missed.append(f"{target} for {system.name}")
     print(f"Missed: {'; '.join(missed)}" if missed else "No answer was lost or doubled.")
     return 1 if missed else 0
 
