@@ -15,7 +15,7 @@ from annotation.importing._notes import column_guesses
 from annotation.importing._plan import Source
 from annotation.models import Collection, ExpertLabels, User
 from annotation.questions import NO, YES, Row, by_question
-from annotation.questions.overlap import reaches
+from annotation.questions.reach import reaches
 from annotation.tables import Problems, RowError, Table, TagRow, read_tags
 from annotation.tables._opening import open_tables
 from jobs.errors import InputError

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from annotation.models import Collection, Response
-from annotation.questions.overlap import reaches
+from annotation.questions.reach import reaches
 from annotation.vocabulary.identity import TagName, find_tags
 from modeling.data.columns import CHUNK
 from modeling.numerics.answers import Answers
