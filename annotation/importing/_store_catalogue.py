@@ -36,7 +36,7 @@ class CatalogueWriter:
             (Clip, clips, ("key", "track", "offset", "duration", "fold")),
         ]
         for model, drafts, names in kinds:
-            for chunk in chunks(drafts):
+            for chunk in chunks(drafts, 20_000):
                 rows = [tuple([self._stored(draft, name) for name in names]) for draft in chunk]
                 with self.lease.writing():
                     ids = insert(model, names, rows, collection=self.collection, batch=self.batch)

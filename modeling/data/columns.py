@@ -23,15 +23,16 @@ def read_columns(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
     return table[np.argsort(table[:, 0], kind="stable")].T
 
 
-def read_ids(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
+def read_ids(rows: QuerySet[Any], fields: Sequence[str]) -> list[np.ndarray]:
     """`read_columns` for whole numbers. NULL becomes -1."""
-    table = unsorted_ids(rows, fields)
-    if (table[0, 1:] < table[0, :-1]).any():
-        return table.take(np.argsort(table[0], kind="stable"), axis=1)
-    return table
+    columns = unsorted_ids(rows, fields)
+    if (columns[0][1:] >= columns[0][:-1]).all():
+        return columns
+    order = np.argsort(columns[0], kind="stable")
+    return [column[order] for column in columns]
 
 
-def unsorted_ids(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
+def unsorted_ids(rows: QuerySet[Any], fields: Sequence[str]) -> list[np.ndarray]:
     """The database joins each column into one text, since a tuple for each row takes far longer.
 
     A text holds a gigabyte, which is over 100 million rows.
@@ -39,14 +40,14 @@ def unsorted_ids(rows: QuerySet[Any], fields: Sequence[str]) -> np.ndarray:
     try:
         select, parameters = rows.values_list(*fields).query.sql_with_params()
     except EmptyResultSet:
-        return np.empty((len(fields), 0), np.int64)
+        return [np.empty(0, np.int64) for _ in fields]
     names = [f"c{n}" for n in range(len(fields))]
     join = _JOINS[connection.vendor]
     texts = ", ".join(join.format(name) for name in names)
     with connection.cursor() as cursor:
         sql = f"WITH chosen ({', '.join(names)}) AS ({select}) SELECT {texts} FROM chosen"
         cursor.execute(sql, parameters)
-        return np.stack([np.fromstring(t or "", np.int64, sep=",") for t in cursor.fetchone()])
+        return [np.fromstring(text or "", np.int64, sep=",") for text in cursor.fetchone()]
 
 
 def as_ids(table: np.ndarray) -> np.ndarray:

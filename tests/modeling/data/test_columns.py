@@ -21,13 +21,13 @@ def test_ids_come_sorted_and_whole_from_any_query(collection):
     Clip.objects.create(pk=2**53 + 1, collection=collection, key="c")
     a, b, c = collection.clips.order_by("pk")
     clips = collection.clips.order_by("-key").annotate(n=Count("answers"))
-    assert read_ids(clips, ["pk", "n", "track"]).tolist() == [
+    assert np.array(read_ids(clips, ["pk", "n", "track"])).tolist() == [
         [a.pk, b.pk, c.pk],
         [1, 2, 0],
         [-1, b.track_id, -1],
     ]
     for nothing in clips.none(), clips.filter(key="%s"):
-        assert read_ids(nothing, ["pk", "track"]).shape == (2, 0)
+        assert np.shape(read_ids(nothing, ["pk", "track"])) == (2, 0)
 
 
 def test_a_collection_gets_its_own_triples_whether_it_has_most_of_the_answers_or_few(collection):
