@@ -177,6 +177,6 @@ def _import_rare_tags(collection: Collection, count: int, *, clips: int) -> None
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "rare.csv"
         rows = (f"user{n // 100},c{n % clips},rare tag {n}\n" for n in range(count))
-        one_in_spanish = "user0,c0,canción\nuser0,c1,cancion\n"
-        table.write_text("user,clip,tag\n" + "".join(rows) + one_in_spanish, encoding="utf-8")
+        one_in_spanish = "user0,c0,bonito\nuser0,c1,bonita\n"
+        table.write_text("user,clip,tag\n" + "".join(rows) + one_in_spanish)
         import_tables(collection, [Source(kind="tags", path=table)])

@@ -16,6 +16,7 @@ from django.db import connection
 from django.db.models import Count
 from django.utils import timezone
 
+from annotation.screening import assess_listeners
 from benchmarks import _stock
 from benchmarks._campaign_crowds import HitCrowd, LinkCrowd
 from benchmarks._forms import EVERY_KIND
@@ -89,6 +90,7 @@ class Installation:
         # Its answers stand still, so every training must give the very same model.
         self._settled = _stock.make_collection("Training", clips=200)
         _stock.add_history(_stock.launch_paid(self._settled), listeners=12, answers_each=50)
+        assess_listeners(self._settled)  # Or a worker would reweigh them between two trainings.
         Campaign.objects.filter(collection=self._settled).update(next_sync=None)
 
     @contextmanager
