@@ -15,6 +15,8 @@
   let offer = null; // The track of the clip that was last played.
   let clipAudio = null;
   let presses = 0;
+  let playing = false; // What the member wants. A browser also pauses a page as it leaves it.
+  let away = false;
 
   function show(cue) {
     bar.hidden = !cue;
@@ -25,22 +27,35 @@
     status.textContent = "";
   }
 
-  function load({ whole, page, title, at }, { playing = true } = {}) {
+  function load({ whole, page, title, at }, wanted = true) {
     presses += 1;
+    playing = wanted;
     if (current?.whole === whole && audio.readyState) audio.currentTime = at;
     else Object.assign(audio, { preload: "metadata", src: `${whole}#t=${at}` });
     show((current = { whole, page, title, at }));
-    if (playing) audio.play().catch(() => {}); // A browser may want a press on each page.
+    if (playing) play();
+    else audio.pause();
+  }
+
+  // A browser may want a press on each page, as it does on one that Back loads afresh.
+  function play() {
+    audio.play().catch(({ name }) => {
+      if (name === "NotAllowedError") status.textContent = "Your browser paused the sound. It goes on at your next press.";
+    });
+  }
+
+  function goOn({ target }) {
+    if (current && playing && audio.paused && !target.closest(".whole, [data-audio], [data-whole]")) play();
   }
 
   function remember() {
     const at = audio.readyState ? audio.currentTime : current?.at;
-    saved.set(current && { ...current, at, playing: !audio.paused });
+    saved.set(current && { ...current, at, playing });
   }
 
   function restore() {
     const cue = saved.get();
-    if (cue) load(cue, cue);
+    if (cue) load(cue, cue.playing);
     else close();
   }
 
@@ -79,6 +94,7 @@
   document.addEventListener("sounding", ({ detail }) => {
     if (detail === audio) return;
     clipAudio = detail;
+    playing = false;
     audio.pause();
   });
   audio.addEventListener("timeupdate", () => {
@@ -90,7 +106,23 @@
     status.textContent = "This track does not play here. It may have been removed.";
     current = null;
   });
-  addEventListener("pagehide", remember);
-  addEventListener("pageshow", (event) => event.persisted && restore());
+  // All the time, since a page that Back brings back can wake before this one hears that it has gone.
+  for (const name of ["play", "pause", "timeupdate"]) {
+    audio.addEventListener(name, () => {
+      if (away) return;
+      if (name !== "timeupdate") playing = !audio.paused;
+      if (name === "play") status.textContent = "";
+      remember();
+    });
+  }
+  for (const name of ["click", "keydown"]) document.addEventListener(name, goOn);
+  addEventListener("pagehide", () => {
+    remember();
+    away = true;
+  });
+  addEventListener("pageshow", (event) => {
+    away = false;
+    if (event.persisted) restore();
+  });
   restore();
 })();

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ from modeling.training.scores import ModelTag
 # An inferred tag is worth showing if one listener in twenty would give it.
 MIN_SCORE = 0.05
 _MAX_ROWS = 14
+#: Seconds. Clips that share less than this only touch.
+_TOUCHING = 0.02
+_LANE_PIXELS = 24
 
 
 class Vote(NamedTuple):
@@ -141,26 +145,63 @@ def build_timeline(
     length = max([length or 0, *(start + span for start, span in placed.values())])
     if not placed or not length:
         return None
+    starts, spans = np.array(list(placed.values()), float).T
+    ends, lanes = starts + spans, _lanes(starts, starts + spans)
     boxes = [
-        {
-            "number": at + 1,
-            "offset": start,
-            "x": f"{min(99, 100 * start / length):.2f}%",
-            "width": f"{max(1, 100 * span / length - 0.3):.2f}%",
-        }
-        for at, (start, span) in placed.items()
+        {"number": at + 1, "y": lane * _LANE_PIXELS, **_place(start, end, length)}
+        for at, lane, start, end in zip(placed, lanes, starts.tolist(), ends.tolist(), strict=True)
     ]
-    scores = np.nan_to_num(scores[list(placed)]).clip(0, 1)
-    likely = [tag for tag in tags if scores[:, tag.column].max() >= MIN_SCORE]
-    likely.sort(key=lambda tag: -scores[:, tag.column].max())
+    # Where clips overlap, a cell has their mean. Drawn over each other, they would add up.
+    scores = scores[list(placed)].clip(0, 1)
+    scored = ~np.isnan(scores).any(axis=1)
+    parts = _parts(starts[scored], ends[scored])
+    cells = [_place(start, end, length, min(until, length)) for start, end, until, _ in parts]
+    means = np.array([scores[scored][over].mean(axis=0) for *_, over in parts])
+    likely = [tag for tag in tags if parts and means[:, tag.column].max() >= MIN_SCORE]
+    likely.sort(key=lambda tag: -means[:, tag.column].max())
     rows = [
         {
             "tag": tag.label,
             "cells": [
-                box | {"score": score, "opacity": f"{score / scores.max():.2f}"}
-                for box, score in zip(boxes, scores[:, tag.column].tolist(), strict=True)
+                cell | {"score": score, "opacity": f"{score / means.max():.2f}"}
+                for cell, score in zip(cells, means[:, tag.column].tolist(), strict=True)
             ],
         }
         for tag in likely[:_MAX_ROWS]
     ]
-    return {"boxes": boxes, "rows": rows, "length": length}
+    return {"boxes": boxes, "rows": rows, "length": length, "below": max(lanes) * _LANE_PIXELS}
+
+
+def _place(start: float, end: float, length: float, until: float = np.inf) -> dict[str, Any]:
+    """A box is widened to be seen, but not as far as `until`."""
+    share = 100 / length
+    room = share * (until - start)
+    width = min(max(1, share * (end - start) - 0.3), max(room - 0.3, 0.8 * room))
+    return {
+        "offset": start,
+        "x": f"{min(100 - width, share * start):.2f}%",
+        "width": f"{width:.2f}%",
+    }
+
+
+def _lanes(starts: np.ndarray, ends: np.ndarray) -> list[int]:
+    """For each clip, the first lane in which it overlaps no other."""
+    lanes, busy = [0] * len(starts), dict[int, float]()
+    for at in np.argsort(starts, kind="stable").tolist():
+        lanes[at] = next(
+            n for n in range(len(starts)) if busy.get(n, -np.inf) <= starts[at] + _TOUCHING
+        )
+        busy[lanes[at]] = ends[at]
+    return lanes
+
+
+def _parts(starts: np.ndarray, ends: np.ndarray) -> list[tuple[float, float, float, np.ndarray]]:
+    """Each stretch of the same clips: its start and end, the next one's start, and which clips."""
+    ends = np.maximum(ends, starts + 2 * _TOUCHING)  # A clip's length may be unknown.
+    covered = [
+        (start, end, over)
+        for start, end in pairwise(np.union1d(starts, ends).tolist())
+        if end - start > _TOUCHING and (over := (starts <= start) & (end <= ends)).any()
+    ]
+    following = [*(start for start, _, _ in covered[1:]), np.inf]
+    return [(a, b, until, over) for (a, b, over), until in zip(covered, following, strict=False)]

@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import F
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 
 from annotation.access import MemberRequest, collection_action, collection_view, go_back, paginate
 from annotation.models import Clip, Collection, Role
@@ -60,8 +61,10 @@ def track_page(request: MemberRequest, collection: Collection, track_id: int) ->
         "timeline": timeline,
     }
     if model and model.decisions:
-        mean, true = decide_track(read_labels(model, ids, tags), slice(None))
-        context["true_tags"] = [(tags[at], mean[at]) for at in np.argsort(-mean) if true[at]]
+        labels = read_labels(model, ids, tags)
+        mean, true = decide_track(labels, slice(None))
+        vouched = (labels.expert & labels.label).sum(axis=0).tolist()
+        context["true_tags"] = [(tags[at], vouched[at]) for at in np.argsort(-mean) if true[at]]
     return render(request, "modeling/track.html", context)
 
 
@@ -88,6 +91,8 @@ def show_clip(request: MemberRequest, clip: Clip) -> HttpResponse:
     }
     if request.role >= Role.REVIEWER and not collection.archived:
         context |= answer_form(request, clip, [vote.label for vote in given.tags])
+        if "task" in request.GET:  # They are going from clip to clip.
+            context["menu_current"] = reverse("tagging", args=[collection.slug])
     return render(request, "modeling/clip.html", context)
 
 

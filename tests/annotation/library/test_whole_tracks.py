@@ -18,12 +18,13 @@ from earmark.backups._creating import _stored_files
 from earmark.backups._databases import named_files
 from modeling.data.features import clip_features
 from modeling.models.features import CachedFeatures
+from modeling.training.actions import start_training
 from tests.annotation.ingest.test_ingest import RATE, pitch_of, problems, song
 from tests.browsing import Member
 from tests.dashboard.api.caller import Caller
 from tests.factories import make_answer
 from tests.hits.tools import launch
-from tests.support import find_program
+from tests.support import chromium_options, find_program, wait_for
 
 
 def stored():
@@ -207,3 +208,69 @@ def test_an_upload_is_found_and_plays_past_its_clip_and_across_pages(
     expect(player).to_be_hidden()
     page.get_by_role("button", name="Play on").click()
     passes(20.1)
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_the_player_goes_on_after_back(
+    browser, live_server, collection, owner_client, tmp_path, cached
+):
+    """A usual browser keeps the page for Back, or else loads it afresh and wants a press."""
+    from playwright.sync_api import Error
+
+    ingest_folder(collection, song(tmp_path / "a.flac", seconds=100), keep_audio=True, clips=1)
+    options = chromium_options() | {"args": ["--autoplay-policy=document-user-activation-required"]}
+    options["ignore_default_args"] = ["--disable-back-forward-cache"] * cached
+    with browser.browser_type.launch(**options) as usual:
+        page, session = usual.new_page(), owner_client.cookies["sessionid"].value
+        page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+        page.goto(live_server.url + collection.tracks.get().get_absolute_url())
+        devtools = page.context.new_cdp_session(page)
+
+        def run(script):
+            """Playwright's own way counts as a press, and loses a page that was kept."""
+            script = f"(audio => {script})(document.querySelector('#whole audio'))"
+            try:
+                return devtools.send("Runtime.evaluate", {"expression": script})["result"].get(
+                    "value"
+                )
+            except Error:  # It is between pages.
+                return None
+
+        page.get_by_role("button", name="Play track").click()
+        wait_for(lambda: run("audio.currentTime > 0"), seconds=30)
+        run("window.kept = true")
+        page.get_by_role("link", name="Overview").click()
+        wait_for(lambda: run("!window.kept && audio.currentTime > 0 && !audio.paused"), seconds=30)
+        run("audio.currentTime = 50")
+        wait_for(lambda: run("audio.currentTime > 50.3"), seconds=30)
+        history = devtools.send("Page.getNavigationHistory")
+        devtools.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][-2]["id"]})
+        wait_for(lambda: run("!!document.querySelector('.wave')"), seconds=30)
+        assert bool(run("window.kept")) == cached
+        if not cached:
+            wait_for(
+                lambda: run("audio.parentElement.innerText.includes('next press')"), seconds=30
+            )
+            page.get_by_role("heading", level=1).click()
+        wait_for(lambda: run("!audio.paused && audio.currentTime > 50.3"), seconds=30)
+
+
+def test_on_a_phone_tags_stay_whole_and_the_player_has_a_row_to_itself(
+    owner_page, live_server, track, collection
+):
+    page, (clip, other) = owner_page, track.clips.all()
+    make_answer(clip, "kim", "rock, alternative"), make_answer(other, "kim", "rock, folk")
+    start_training(collection, model="cosine")
+    page.set_viewport_size({"width": 375, "height": 740})
+    page.goto(live_server.url + track.get_absolute_url())
+    page.get_by_role("button", name="Play track").click()
+    assert page.locator("#whole audio").bounding_box()["width"] > 350
+    assert (
+        page.locator(".wave").bounding_box()["y"]
+        < page.locator("th .tag").first.bounding_box()["y"]
+    )
+    for path in (track.get_absolute_url(), f"/c/songs/tracks/clips/{clip.pk}/"):
+        page.goto(live_server.url + path)
+        heights = [tag.bounding_box()["height"] for tag in page.locator("table .tag").all()]
+        assert max(heights) < 35
+        assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -1,8 +1,16 @@
 import re
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from annotation.collections import create_collection
-from annotation.models import Clip
+from annotation.models import Clip, ExpertLabels, Track
+from modeling.tracks.descriptions import build_timeline
 from modeling.training.actions import start_training
+from modeling.training.scores import ModelTag
 from tests.factories import make_answer, make_clips
 
 
@@ -51,3 +59,46 @@ def test_another_collections_music_is_not_found(collection, owner_client):
     (clip,) = make_clips(create_collection("Other"))
     assert owner_client.get(f"/c/songs/tracks/{clip.track_id}/").status_code == 404
     assert owner_client.get(f"/c/songs/tracks/clips/{clip.pk}/").status_code == 404
+
+
+def test_a_track_says_who_decided_a_tag_and_gives_it_one_figure(tagged, collection, owner_client):
+    start_training(collection, model="cosine")
+    ExpertLabels.objects.bulk_create(ExpertLabels(clip=c, tags={"banjo": True}) for c in tagged[:2])
+    Track.objects.update(tempo=127.6)
+    page = owner_client.get(tagged[0].track.get_absolute_url()).text
+    decided, _, rest = page.partition("True of this track:")[2].partition("</p>")
+    assert "banjo</span> <small>by staff or experts on 2 of 3 clips" in decided
+    assert ("rock</span> <small>by the model" in decided, "%" in decided) == (True, False)
+    shares = [int(n) for n in re.findall(r"(\d+)%", rest.partition("</ul>")[0])]
+    assert len(set(shares)) > 1
+    assert shares == sorted(shares, reverse=True)
+    assert "128 BPM" in page
+
+
+def test_going_from_clip_to_clip_stays_under_tag_clips(tagged, owner_client):
+    def current(query):
+        page = owner_client.get(f"/c/songs/tracks/clips/{tagged[0].pk}/{query}").text
+        return re.search(r'aria-current="page">([^<]+)', page)[1]
+
+    assert (current("?task=tags&play"), current("")) == ("Tag clips", "Tracks")
+
+
+ROCK = [ModelTag(0, "rock", "rock", 1, 0.5)]
+
+
+def test_overlapping_clips_get_lanes_and_their_mean_score():
+    stretches, scores = [(0, 10), (5, 10), (10, 10), (30, 5)], [[0.8], [0.4], [0.2], [np.nan]]
+    timeline = build_timeline(stretches, 40, ROCK, np.array(scores))
+    assert [box["y"] for box in timeline["boxes"]] == [0, 24, 0, 0]
+    cells = {cell["offset"]: cell["score"] for cell in timeline["rows"][0]["cells"]}
+    assert cells == pytest.approx({0: 0.8, 5: 0.6, 10: 0.3, 15: 0.2})
+
+
+@given(st.lists(st.tuples(st.floats(0, 300), st.floats(0.1, 60)), min_size=1, max_size=8))
+def test_no_cell_of_a_timeline_is_drawn_over_another(stretches):
+    (row,) = build_timeline(stretches, None, ROCK, np.full((len(stretches), 1), 0.5))["rows"]
+    places = [(float(cell["x"][:-1]), float(cell["width"][:-1])) for cell in row["cells"]]
+    assert all(
+        x + width <= after + 0.011 for (x, width), (after, _) in pairwise([*places, (100, 0)])
+    )
+    assert {cell["score"] for cell in row["cells"]} == {0.5}
