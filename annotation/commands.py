@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from annotation.library.removal import Removal, name_some, preview_removal, remove_tracks
+from annotation.library.removal import Removal, name_track, preview_removal, remove_tracks
 from annotation.models import Collection
 from jobs.commands import EarmarkCommand
 from jobs.errors import InputError
@@ -61,9 +61,11 @@ class CollectionCommand(EarmarkCommand):
 
     def remove(self, collection: Collection, ids: Sequence[int], options: Mapping[str, Any]) -> str:
         removal = preview_removal(collection, ids)
-        names = name_some(list(removal.tracks.order_by("key").values_list("key", flat=True)))
-        loss = f"This erases {removal.contents}, with their stored audio: {names}."
-        if not self.agree(removal, loss, options, grave=removal.answers.exists()):
+        names = map(name_track, removal.tracks.select_related("artist").order_by("key"))
+        loss = "\n  ".join([f"This erases {removal.contents}, with their stored audio:", *names])
+        # A person is always asked. A script needs --yes only where answers would go.
+        grave = sys.stdin.isatty() or removal.answers.exists()
+        if not self.agree(removal, loss, options, grave=grave):
             return "Nothing changed."
         return remove_tracks(collection, ids, by=None)
 

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from django.db.models import Q, QuerySet
 from django.dispatch import receiver
+from django.urls import reverse
 
 from annotation.library.removal import Removal
 from annotation.models import Clip, Listener, Standing
@@ -21,15 +22,18 @@ _State = Assignment.State
 def _preview(*, removal: Removal, **_: Any) -> None:
     campaigns = _campaigns(removal)
     for campaign in campaigns:
-        if campaign.live:
-            removal.obstacles.append(f"The campaign “{campaign}” is not closed. Close it first.")
-        elif campaign.state == Campaign.State.CLOSING:
-            removal.obstacles.append(f"The campaign “{campaign}” is still closing.")
+        place = [removal.collection.slug, campaign.pk]
+        if campaign.live or campaign.state == Campaign.State.CLOSING:
+            state = "is not closed. Close it first" if campaign.live else "is still closing"
+            reason = f"The campaign “{campaign}” {state}."
+            removal.forbid(reason, "Open the campaign", reverse("campaign", args=place))
         elif not campaign.rehearsal and (count := _unsettled(campaign, removal)):
             waiting = counted(count, "assignment")
-            removal.obstacles.append(
+            removal.forbid(
                 f"In the campaign “{campaign}”, pay is owed or undecided for {waiting}. "
-                "Settle it first."
+                "Settle it first.",
+                "Open its money",
+                reverse("campaign-money", args=place),
             )
     if _with_real_money(campaigns).exists() and not removal.collection.simulated:
         removal.keeps_ledger = True

@@ -12,7 +12,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from jobs.errors import InputError
+from jobs.errors import FinalError, InputError
 from jobs.faults import explain
 from jobs.leases import QUIET, beating
 from jobs.logs import naming_job
@@ -57,6 +57,7 @@ def retry_job(job: Job) -> None:
         fraction=0,
         message="",
         error="",
+        result=None,
         finished=None,
         heartbeat=timezone.now(),
     ):
@@ -127,6 +128,9 @@ def _attempt(job: Job, progress: Progress) -> dict[str, Any]:
         return {"state": Job.State.DONE, "result": result, "fraction": 1}
     except (JobCancelled, KeyboardInterrupt):
         return {"state": Job.State.CANCELLED}
+    except FinalError as error:
+        result = {"final": True, "url": error.url}
+        return {"state": Job.State.FAILED, "error": str(error), "result": result}
     except InputError as error:
         return {"state": Job.State.FAILED, "error": str(error)}
     except Exception as error:

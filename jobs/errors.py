@@ -6,3 +6,9 @@ class InputError(ValueError):
 
     Commands print it without a traceback, pages show it, and a job fails with it.
     """
+
+
+class FinalError(InputError):
+    """A job would fail in the same way each time, so its page offers `url` and no retry."""
+
+    url = ""

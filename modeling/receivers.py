@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
@@ -19,6 +19,7 @@ from modeling.models import Analysis, TrainedModel
 from modeling.models.features import CachedFeatures
 from modeling.models.search import SoundSearch, TaggedFile
 from modeling.search import by_sound
+from modeling.tracks.rescoring import forget_scores
 from modeling.training.actions import hearing_models
 
 
@@ -39,13 +40,16 @@ def _preview_models(removal: Removal, **_: Any) -> None:
     if removal.whole:
         models, fate = removal.collection.trained_models.finished(), "will be deleted"
     else:
-        models, fate = _learned_from(removal), "learned from this music, and will be marked"
+        models = _learned_from(removal)
+        fate = "learned from this music. It will still work, with the note “Removed tracks”"
     removal.consequences += [f"{model} {fate}." for model in models.only("number", "collection")]
 
 
 @receiver(removing)
 def _forget_the_audio(removal: Removal, **_: Any) -> None:
     _learned_from(removal).update(tracks_removed=True)
+    if removal.keeps_clips:
+        forget_scores(removal.collection, list(removal.clips.values_list("pk", flat=True)))
     digests = removal.clips.exclude(digest="").values("digest")
     elsewhere = Clip.objects.filter(digest__in=digests).exclude(pk__in=removal.clips.values("pk"))
     cached = CachedFeatures.objects.filter(digest__in=digests)
@@ -75,6 +79,20 @@ def _tag_new_clips(collection: Collection, clip_ids: list[int], **_: Any) -> Non
             collection_id=collection.pk,
         )
         run_job(job.pk)  # Claimed at once, since an `ingest` command may have no worker beside it.
+
+
+@receiver(clips_ingested)
+def _weigh_kept_answers(
+    collection: Collection, clip_ids: list[int], replaced: bool = False, **_: Any
+) -> None:
+    """New clips are tagged by sound alone, but those with new audio may have answers too."""
+    learned = replaced and any(not model.is_starter for model in hearing_models(collection))
+    if (
+        learned
+        and collection.answers.filter(Q(clip__in=clip_ids) | Q(track__clips__in=clip_ids)).exists()
+    ):
+        title, pk = "Score the clips afresh", collection.pk
+        run_job(start_job("refresh-scores", title=title, scope=pk, collection_id=pk).pk)
 
 
 @receiver(clips_ingested)

@@ -22,6 +22,7 @@
     const body = new FormData();
     for (const name of ["csrfmiddlewaretoken", "upload"]) body.set(name, form.elements[name].value);
     body.set("name", nameOf(file));
+    body.set("top", file.webkitRelativePath.split("/")[0]);
     body.set("file", file);
     const response = await fetch(form.dataset.send, { method: "POST", body });
     if (response.redirected) throw new Error("you were logged out");

@@ -34,11 +34,13 @@ class AudioFile:
     unreadable: str = ""
     #: The absolute path of the folder that was given.
     folder: str = UPLOADED
+    #: The folder that was chosen in a browser. It begins `name`, and is no part of the ID.
+    top: str = ""
 
     @property
     def key(self) -> str:
         """Its track's ID."""
-        return key_of(self.name)
+        return key_of(self.name.removeprefix(f"{self.top}/"))
 
 
 def key_of(name: str) -> str:

@@ -11,7 +11,7 @@ from annotation.collections import locked
 from annotation.ingest._files import UPLOADED, AudioFile, on_disk
 from annotation.ingest._report import IngestReport, Remark
 from annotation.library.actions import DETAILS, details_of, set_details
-from annotation.library.removal import drop_unused_names
+from annotation.library.removal import drop_unused_names, name_track
 from annotation.models import Collection, Track
 
 #: More than this many, and more than half, is more likely a missing disk than a clear-out.
@@ -62,7 +62,7 @@ def follow_files(
             changes = {"folder": file.folder, "path": file.name}
             rerooted[track.folder, file.folder] += file.name == track.path
             report.moved += Path(file.folder, file.name) != old
-        tags = asdict(infos[file].tags)
+        tags = (track.file_tags or {}) | asdict(infos[file].tags)
         if (tempo := infos[file].tags.tempo) and tempo != track.tempo:
             changes["tempo"] = tempo
         details = _retagged(track, tags)
@@ -85,7 +85,7 @@ def find_gone(collection: Collection, root: Path, report: IngestReport) -> None:
 
     Call it before new files go in: they say nothing of whether the old ones' disk is there.
     """
-    tracks = collection.tracks.exclude(folder__in=["", UPLOADED])
+    tracks = collection.tracks.exclude(folder__in=["", UPLOADED]).select_related("artist")
     expected = [
         (track, place)
         for track in tracks.order_by("key")
@@ -107,6 +107,7 @@ def find_gone(collection: Collection, root: Path, report: IngestReport) -> None:
             report.held_back.append(Remark(str(folder), "missing", doubt))
         else:
             report.gone += [track.key for track, _ in lost]
+            report.gone_names += [name_track(track) for track, _ in lost]
 
 
 def _doubt(folder: Path, *, may_be_empty: bool) -> str:

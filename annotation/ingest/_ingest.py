@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from django.dispatch import Signal
 
-from annotation.ingest._files import AudioFile, find_files, root_of
+from annotation.ingest._files import AudioFile, find_files, key_of, root_of
 from annotation.ingest._report import IngestReport, Remark
 from annotation.models import Collection
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from annotation.ingest._cutting import Cut
 
 # Arguments: `collection`, and `clip_ids`, the clips that got audio. Sent when an ingest ends,
-# outside any transaction.
+# outside any transaction. With `replaced`, the clips had other audio before.
 clips_ingested = Signal()
 
 
@@ -73,6 +73,7 @@ def ingest_files(
     from annotation.audio import in_parallel
     from annotation.ingest._cutting import Cut, Order, cut_file, taken
     from annotation.ingest._following import find_gone, follow_files, probe_all
+    from annotation.ingest._replacing import old_audio, replaced_audio
     from annotation.ingest._storing import store_cut
 
     report, progress = IngestReport(), progress or (lambda *_: None)
@@ -92,13 +93,16 @@ def ingest_files(
     work = functools.partial(
         cut_file, clips=clips, seconds=seconds, paper_filter=paper_filter, keep_audio=keep_audio
     )
-    stems: dict[str, str] = {}  # The audio behind each ID that a file of this run has asked for.
+    stems: dict[str, str] = {}  # The audio behind each path of this run, less its extension.
     genre_of: dict[str, str] = {}
+    replaced = replaced_audio(collection) if whole_of or len(files) > 1 else {}
     with closing(in_parallel(work, map(order_for, files))) as results:
         for done, (file, cut) in enumerate(zip(files, results, strict=True), 1):
             if not isinstance(cut, Cut):
                 report.left_out.append(cut)
-            elif not cut.key and stems.get(file.key, cut.info.digest) != cut.info.digest:
+            elif cut.info.digest in replaced:
+                report.left_out.append(old_audio(file, replaced[cut.info.digest]))
+            elif not cut.key and stems.get(key_of(file.name), cut.info.digest) != cut.info.digest:
                 report.left_out.append(taken(file))
             elif isinstance(
                 stored := store_cut(collection, cut) if cut.pieces or cut.whole else (cut.key, []),
@@ -106,7 +110,7 @@ def ingest_files(
             ):
                 report.left_out.append(stored)
             else:
-                stems[file.key] = cut.info.digest
+                stems[key_of(file.name)] = cut.info.digest
                 _record(report, cut, *stored)
                 genre_of[stored[0]] = cut.info.tags.genre
             progress(done, len(files), f"Cut {done:,} of {len(files):,} files")

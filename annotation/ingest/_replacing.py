@@ -6,11 +6,15 @@ from annotation.collections import locked
 from annotation.ingest._cutting import cut_plan, plan_clips
 from annotation.ingest._files import AudioFile
 from annotation.ingest._ingest import clips_ingested
+from annotation.ingest._report import Remark
 from annotation.ingest._storing import save_files, save_rows
 from annotation.library.removal import empty_tracks, preview_removal
 from annotation.models import Clip, Collection, Track, User
 from annotation.text import counted
-from jobs.errors import InputError
+from jobs.errors import FinalError, InputError
+
+#: Among a track's `file_tags`: the digests of the audio that it had before.
+_REPLACED = "replaced"
 
 
 def replace_audio(track: Track, file: AudioFile, *, keep_answers: bool, by: User | None) -> str:
@@ -23,10 +27,10 @@ def replace_audio(track: Track, file: AudioFile, *, keep_answers: bool, by: User
         info = probe(source := file.fetch())
         plan = plan_clips(old if keep_answers else [], info.duration, *_like_before(track, old))
         if not plan:
-            raise InputError(f"{file.name} ends before the track’s clips begin.")
+            raise FinalError(f"{file.name} ends before the track’s clips begin.")
         cut = cut_plan(file, source, info, plan, keep=bool(track.audio))
     except AudioError as error:
-        raise InputError(f"{file.name}: {error.reason}.") from error
+        raise FinalError(f"{file.name}: {error.reason}.") from error
     _check_new(track, file, info.digest)
     saved = save_files(collection, cut)
     with locked(collection.pk):
@@ -35,22 +39,39 @@ def replace_audio(track: Track, file: AudioFile, *, keep_answers: bool, by: User
         _check_new(track, file, info.digest)
         removal = preview_removal(collection, [track.pk], keeps_clips=keep_answers)
         answers = counted(removal.answers.count(), "answer")
+        track.refresh_from_db()
+        former = [*(track.file_tags or {}).get(_REPLACED, ()), *filter(None, [track.digest])]
         empty_tracks(removal)
         track.refresh_from_db()
         fold = next((clip.fold for clip in old if clip.fold), "")
         clip_ids = save_rows(track, cut, saved, fold=fold)
+        track.file_tags = (track.file_tags or {}) | {_REPLACED: former}
+        track.save(update_fields=["file_tags"])
         fate = "kept" if keep_answers else "erased"
         said = f"Replaced the audio of “{track}”, and {fate} {answers}."
         if silent := track.clips.filter(audio="").count():
             said += f" Clips that lie past its end, and now have no audio: {silent:,}."
         record_decision(collection, "replaced audio", said, by=by)
-    clips_ingested.send(Collection, collection=collection, clip_ids=clip_ids)
+    clips_ingested.send(Collection, collection=collection, clip_ids=clip_ids, replaced=keep_answers)
     return said
+
+
+def replaced_audio(collection: Collection) -> dict[str, Track]:
+    """By its digest, the track that had each audio which was replaced and is no track's now."""
+    tracks = collection.tracks.filter(file_tags__has_key=_REPLACED)
+    found = {digest: track for track in tracks for digest in (track.file_tags or {})[_REPLACED]}
+    back = set(collection.tracks.filter(digest__in=found).values_list("digest", flat=True))
+    return {digest: track for digest, track in found.items() if digest not in back}
+
+
+def old_audio(file: AudioFile, track: Track) -> Remark:
+    reason = f"it is the old audio of “{track}”; add this file alone to make it a track of its own"
+    return Remark(file.name, "replaced", reason)
 
 
 def _check_new(track: Track, file: AudioFile, digest: str) -> None:
     if twin := track.collection.tracks.filter(digest=digest).first():
-        raise InputError(f"{file.name} is already the audio of “{twin}”.")
+        raise FinalError(f"{file.name} is already the audio of “{twin}”.")
 
 
 def _like_before(track: Track, clips: list[Clip]) -> tuple[int, float]:

@@ -1,7 +1,7 @@
 """What an ingest did."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from annotation.text import counted
 
@@ -34,12 +34,21 @@ class IngestReport:
     #: The IDs of tracks whose files were deleted, and folders that only look as if theirs were.
     gone: list[str] = field(default_factory=list)
     held_back: list[Remark] = field(default_factory=list)
+    #: Each track of `gone`, as people know it.
+    gone_names: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
-        parts = [
-            f"Added {counted(self.tracks, 'track')} and {counted(len(self.clip_ids), 'clip')}."
-        ]
+        added = f"{counted(self.tracks, 'track')} and {counted(len(self.clip_ids), 'clip')}"
+        return self._after(f"Added {added}.")
+
+    @property
+    def forecast(self) -> str:
+        """The summary of a dry run."""
+        return self._after(f"Would add up to {counted(self.tracks, 'track')}.")
+
+    def _after(self, opening: str) -> str:
+        parts = [opening]
         if self.unchanged:
             parts.append(f"Already in: {counted(self.unchanged, 'file')}.")
         if self.kept:
@@ -53,10 +62,24 @@ class IngestReport:
         return " ".join(parts)
 
     @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "tracks": self.tracks,
+            "clips": len(self.clip_ids),
+            "unchanged": self.unchanged,
+            "moved": self.moved,
+            "retagged": self.retagged,
+            "gone": self.gone,
+            "left_out": [remark._asdict() for remark in self.left_out],
+            "warnings": [remark._asdict() for remark in self.warnings],
+        }
+
+    @property
     def lines(self) -> list[str]:
         return [
             *(f"Left out {file} ({problem}): {reason}." for file, problem, reason in self.left_out),
             *(f"Kept {file}, but {reason}." for file, _, reason in self.warnings),
+            *(f"Gone: {name}." for name in self.gone_names),
             *(
                 f"No track counts as gone from {folder}: {reason}, as if a disk were not mounted."
                 for folder, _, reason in self.held_back

@@ -13,6 +13,7 @@ from django.core.files.storage import default_storage
 from annotation.audio import CLIP_EXTENSION, CutClip
 from annotation.collections import locked
 from annotation.ingest._cutting import Cut
+from annotation.ingest._files import key_of
 from annotation.ingest._report import Remark
 from annotation.library.actions import DETAILS, details_of, set_details
 from annotation.models import Clip, Collection, Track
@@ -93,7 +94,7 @@ def _track_for(collection: Collection, cut: Cut) -> Track:
     ):
         return track
     album = [f"{cut.info.tags.album}/{key}"] if cut.info.tags.album else []
-    keys = chain([key], album, (f"{key} ({number})" for number in count(2)))
+    keys = chain([key, key_of(cut.file.name)], album, (f"{key} ({number})" for number in count(2)))
     free = next(each for each in keys if not tracks.filter(key=each).exists())
     return Track(collection=collection, key=free)
 

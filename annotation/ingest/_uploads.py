@@ -26,12 +26,16 @@ from jobs.models import Job
 _ABANDONED = timedelta(days=7)
 
 
-def receive_file(collection: Collection, upload: UUID, name: str, content: "File[bytes]") -> None:
-    """Keep one file of an upload. Sending it again replaces it."""
+def receive_file(
+    collection: Collection, upload: UUID, name: str, content: "File[bytes]", *, top: str = ""
+) -> None:
+    """Keep one file of an upload. Sending it again replaces it.
+
+    `top` names the folder that was chosen, which `name` is under.
+    """
     # Of the name as it was sent, since two files may have the same tidy one.
-    digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()
-    parts = tidy_name(name).replace("\\", "/").split("/")
-    name = "/".join(part for part in parts if part not in ("", ".", ".."))
+    digest = hashlib.sha256(f"{top}/{name}".encode(errors="backslashreplace")).hexdigest()
+    top, name = _relative(top), _relative(name)
     if not is_music(name):
         return
     stem = f"{_folder(collection, upload)}/{digest}"
@@ -39,7 +43,7 @@ def receive_file(collection: Collection, upload: UUID, name: str, content: "File
     default_storage.delete(f"{stem}.name")
     default_storage.delete(stem)
     default_storage.save(stem, content)
-    default_storage.save(f"{stem}.name", ContentFile(name.encode()))
+    default_storage.save(f"{stem}.name", ContentFile(f"{top}\0{name}".encode()))
 
 
 def start_ingest(collection: Collection, upload: UUID, **options: Any) -> Job:
@@ -77,13 +81,12 @@ def start_replacement(
 
 
 def uploaded_files(collection: Collection, upload: UUID) -> list[AudioFile]:
-    files = [
-        AudioFile(
-            _read(path).decode(), functools.partial(stored_source, path.removesuffix(".name"))
-        )
-        for path in sorted(_listing(_folder(collection, upload)))
-        if path.endswith(".name")
-    ]
+    files = []
+    for path in sorted(_listing(_folder(collection, upload))):
+        if path.endswith(".name"):
+            top, _, name = _read(path).decode().rpartition("\0")
+            fetch = functools.partial(stored_source, path.removesuffix(".name"))
+            files.append(AudioFile(f"{top}/{name}" if top else name, fetch, top=top))
     return in_order(files)
 
 
@@ -96,6 +99,11 @@ def discard_upload(collection: Collection, upload: UUID) -> None:
         if name == upload.hex or (paths and max(times) < timezone.now() - _ABANDONED):
             for path in [*paths, f"{root}/{name}"]:
                 default_storage.delete(path)
+
+
+def _relative(name: str) -> str:
+    parts = tidy_name(name).replace("\\", "/").split("/")
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
 def _folder(collection: Collection, upload: UUID) -> str:

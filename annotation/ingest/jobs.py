@@ -1,5 +1,7 @@
 """Ingests as jobs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from annotation.ingest._ingest import ingest_files, ingest_folder
 from annotation.ingest._report import IngestReport
 from annotation.ingest._uploads import discard_upload, uploaded_files
 from annotation.models import Collection, Track, User
-from jobs.errors import InputError
+from jobs.errors import FinalError
 from jobs.progress import Progress
 
 __all__ = ["run_folder", "run_upload"]
@@ -30,12 +32,12 @@ def run_upload(
     progress: Progress, *, collection_id: int, upload: str, **options: Any
 ) -> dict[str, Any]:
     collection = Collection.objects.get(pk=collection_id)
-    files = uploaded_files(collection, UUID(upload))
-    if not files:
-        raise InputError("The uploaded files are no longer kept. Upload them again.")
-    report = ingest_files(collection, files, progress=progress, **options)
-    discard_upload(collection, UUID(upload))
-    return _result(progress, collection, report)
+    with _or_else(reverse("upload", args=[collection.slug])):
+        if not (files := uploaded_files(collection, UUID(upload))):
+            raise FinalError("The uploaded files are no longer kept. Upload them again.")
+        report = ingest_files(collection, files, progress=progress, **options)
+        discard_upload(collection, UUID(upload))
+        return _result(progress, collection, report)
 
 
 def run_replacement(
@@ -51,16 +53,17 @@ def run_replacement(
     from annotation.ingest._replacing import replace_audio
 
     if not (track := Track.objects.filter(pk=track_id).first()):
-        raise InputError("The track has been removed.")
+        raise FinalError("The track has been removed.")
     files = uploaded_files(track.collection, UUID(upload)) if upload else find_files(Path(path))
     if not files:
-        raise InputError("The uploaded file is no longer kept. Upload it again.")
+        raise FinalError("The uploaded file is no longer kept. Upload it again.")
     if path and Path(path).is_relative_to(track.folder or UPLOADED):
         name = tidy_name(Path(path).relative_to(track.folder).as_posix())
         files = [replace(files[0], name=name, folder=track.folder)]
     progress(0, 1, "Cutting the clips")
     by = User.objects.filter(pk=user_id or 0).first()
-    summary = replace_audio(track, files[0], keep_answers=keep_answers, by=by)
+    with _or_else(reverse("track-replace", args=[track.collection.slug, track.pk])):
+        summary = replace_audio(track, files[0], keep_answers=keep_answers, by=by)
     if upload:
         discard_upload(track.collection, UUID(upload))
     return {"summary": summary, "url": track.get_absolute_url()}
@@ -84,21 +87,24 @@ def run_recut(
     return {"summary": summary, "url": reverse("tracks", args=[collection.slug])}
 
 
+@contextmanager
+def _or_else(url: str) -> Iterator[None]:
+    """Where to choose other audio, if this cannot be used."""
+    try:
+        yield
+    except FinalError as error:
+        error.url = url
+        raise
+
+
 def _result(progress: Progress, collection: Collection, report: IngestReport) -> dict[str, Any]:
     for line in report.lines:
         progress.log(line)
-    duplicates = any(remark.problem == "duplicate" for remark in report.left_out)
+    duplicates = any(remark.problem in ("duplicate", "replaced") for remark in report.left_out)
     if not (report.tracks or report.unchanged or duplicates):
-        raise InputError("None of the files could be used.")
+        raise FinalError("None of the files could be used.")
     return {
         "summary": report.summary,
         "url": reverse("tracks", args=[collection.slug]),
-        "tracks": report.tracks,
-        "clips": len(report.clip_ids),
-        "unchanged": report.unchanged,
-        "moved": report.moved,
-        "retagged": report.retagged,
-        "gone": report.gone,
-        "left_out": [remark._asdict() for remark in report.left_out],
-        "warnings": [remark._asdict() for remark in report.warnings],
+        **report.facts,
     }

@@ -1,13 +1,15 @@
 """Uploading audio. A script sends the files one at a time; without it, the form sends them all."""
 
+from collections import Counter
 from uuid import UUID, uuid4
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from annotation.access import MemberRequest, collection_action, collection_view
-from annotation.ingest._files import EXTENSIONS, FORMATS, OTHER_EXTENSIONS
+from annotation.ingest._files import EXTENSIONS, FORMATS, OTHER_EXTENSIONS, is_music
 from annotation.ingest._uploads import receive_file, start_ingest
 from annotation.models import Collection, Role
 from jobs.errors import InputError
@@ -47,9 +49,8 @@ def upload(request: MemberRequest, collection: Collection) -> HttpResponseBase:
     if form.is_valid():
         token = form.cleaned_data.pop("upload")
         form.cleaned_data["keep_audio"] = not form.cleaned_data.pop("clips_only")
-        for file in request.FILES.getlist("files"):
-            receive_file(collection, token, file.name or "", file)
         try:
+            _receive_all(collection, token, request.FILES.getlist("files"))
             job = start_ingest(collection, token, **form.cleaned_data)
             return redirect("job", collection.slug, job.pk)
         except InputError as error:
@@ -65,5 +66,15 @@ def upload_file(request: MemberRequest, collection: Collection) -> HttpResponseB
         token, (file,) = UUID(request.POST["upload"]), request.FILES.getlist("file")
     except (KeyError, ValueError):
         return HttpResponseBadRequest("Send an `upload` and one `file`.")
-    receive_file(collection, token, request.POST.get("name") or file.name or "", file)
+    name = request.POST.get("name") or file.name or ""
+    receive_file(collection, token, name, file, top=request.POST.get("top", ""))
     return HttpResponse(status=204)
+
+
+def _receive_all(collection: Collection, token: UUID, files: list[UploadedFile]) -> None:
+    """A form gives no paths, so one file would take the place of another of its name."""
+    for name, count in Counter(file.name or "" for file in files).items():
+        if count > 1 and is_music(name):
+            raise InputError(f"Several files are called {name}. Upload one album at a time.")
+    for file in files:
+        receive_file(collection, token, file.name or "", file)

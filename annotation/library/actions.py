@@ -1,12 +1,13 @@
 """Editing a track's details, and renaming, archiving or deleting a collection."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from annotation.audit import record_decision
 from annotation.collections import check_name, locked
 from annotation.library.removal import drop_unused_names, preview_removal
-from annotation.models import Album, Artist, Collection, Track, User
+from annotation.models import Album, Artist, AuditEntry, Collection, Track, User
 from jobs.actions import start_job
 from jobs.errors import InputError
 from jobs.models import Job
@@ -15,6 +16,7 @@ DETAILS = ("title", "artist", "album", "album_artist", "isrc")
 DELETE, DELETE_TITLE = "delete-collection", "Delete the collection"
 LEDGER_SLUG = "_ledger-{}"
 MAX_DETAIL = 500
+_RENAMED, _WAS = "renamed collection", "It was “{}”."
 
 
 def find_track(collection: Collection, name: str) -> Track:
@@ -67,6 +69,8 @@ def edit_track(track: Track, changes: Mapping[str, str], *, by: User | None) -> 
             raise InputError(f"“{track}” has been removed.")
         track.refresh_from_db()
         before = details_of(track)
+        if changes.get("isrc", "") not in ("", before["isrc"]):
+            changes["isrc"] = _read_isrc(changes["isrc"])
         if changes := {name: value for name, value in changes.items() if value != before[name]}:
             set_details(track, changes)
             track.save()
@@ -75,6 +79,16 @@ def edit_track(track: Track, changes: Mapping[str, str], *, by: User | None) -> 
             said = (f"{name} from “{before[name]}” to “{value}”" for name, value in changes.items())
             text = f"{track.key}: {'; '.join(said)}."
             record_decision(track.collection, "edited track", text, by=by)
+
+
+def _read_isrc(text: str) -> str:
+    code = re.sub(r"^ISRC:? |[\s-]", "", text.upper())
+    if not re.fullmatch(r"[A-Z]{2}[A-Z0-9]{3}[0-9]{7}", code):
+        raise InputError(
+            f"“{text}” is not an ISRC. One has two letters, three letters or digits, "
+            "and seven digits, such as GB-ABC-24-00001."
+        )
+    return code
 
 
 def recut_job(
@@ -98,7 +112,13 @@ def rename_collection(collection: Collection, name: str, *, by: User | None) -> 
         if name.strip() != (old := collection.name):
             collection.name = check_name(name)
             collection.save(update_fields=["name"])
-            record_decision(collection, "renamed collection", f"It was “{old}”.", by=by)
+            record_decision(collection, _RENAMED, _WAS.format(old), by=by)
+
+
+def formerly_called(name: str) -> Collection | None:
+    """The collection that last gave up this name, as the audit trail has it."""
+    entries = AuditEntry.objects.filter(action=_RENAMED, text=_WAS.format(name.strip()))
+    return entry.collection if (entry := entries.order_by("pk").last()) else None
 
 
 def archive_collection(collection: Collection, archived: bool = True, *, by: User | None) -> None:

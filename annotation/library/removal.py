@@ -7,6 +7,7 @@ from functools import partial
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from annotation.audit import record_decision
@@ -44,6 +45,8 @@ class Removal:
     keeps_ledger: bool = False
     consequences: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
+    #: For each obstacle, the label and address of the page where it is cleared.
+    remedies: list[tuple[str, str]] = field(default_factory=list)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -54,6 +57,14 @@ class Removal:
     def contents(self) -> str:
         """As in "2 tracks, 10 clips and 31 answers"."""
         return "{}, {} and {}".format(*(counted(n, name[:-1]) for name, n in self.counts.items()))
+
+    @property
+    def blockers(self) -> list[tuple[str, str, str]]:
+        return [(why, *link) for why, link in zip(self.obstacles, self.remedies, strict=True)]
+
+    def forbid(self, reason: str, label: str, url: str) -> None:
+        self.obstacles.append(reason)
+        self.remedies.append((label, url))
 
     def check(self) -> None:
         if self.obstacles:
@@ -74,7 +85,8 @@ def preview_removal(
         scope=collection.pk, state=Job.State.RUNNING, heartbeat__gt=timezone.now() - QUIET
     )
     for job in running.exclude(function__in=_OWN_JOBS):
-        removal.obstacles.append(f"The job “{job}” is running. Wait for it, or cancel it.")
+        reason = f"The job “{job}” is running. Wait for it, or cancel it."
+        removal.forbid(reason, "See the job", reverse("job", args=[collection.slug, job.pk]))
     removal_previewed.send(Collection, removal=removal)
     return removal
 
@@ -123,6 +135,12 @@ def discard_audio(collection: Collection, names: Iterable[str]) -> None:
 def drop_unused_names(collection: Collection) -> None:
     collection.albums.filter(tracks=None).delete()
     collection.artists.filter(tracks=None, albums=None).delete()
+
+
+def name_track(track: Track) -> str:
+    """As in "“Dawn” by Ann (First/01.mp3)"."""
+    artist = f" by {track.artist}" if track.artist else ""
+    return f"“{track}”{artist} ({track.path or track.key})"
 
 
 def name_some(names: Sequence[str]) -> str:

@@ -21,9 +21,12 @@ def edit(request: MemberRequest, collection: Collection, track_id: int) -> HttpR
     form = DetailsForm(request.POST or None, initial=actions.details_of(track))
     if form.is_valid():
         sent = {name: value for name, value in form.cleaned_data.items() if name in request.POST}
-        actions.edit_track(track, sent, by=request.user)
-        messages.success(request, "Saved.")
-        return redirect(track)
+        try:
+            actions.edit_track(track, sent, by=request.user)
+            messages.success(request, "Saved.")
+            return redirect(track)
+        except InputError as error:
+            form.add_error(None, str(error))
     return render(request, "library/edit.html", {"track": track, "form": form})
 
 

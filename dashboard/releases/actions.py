@@ -83,7 +83,7 @@ def revoke_releases(*, listener: Listener, **signal: Any) -> None:
 
 def preview_releases(*, removal: Removal, **signal: Any) -> None:
     for release in _holding(removal):
-        fate = "holds this music, and will be marked"
+        fate = "holds tags of this music. It stays, with the note “Removed tracks”"
         if removal.whole:
             fate = "will be deleted"
         elif release.options["audio"]:

@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from annotation.exporting import shown_spellings
+from annotation.library.paths import distinct_paths
 from annotation.models import Collection
 from annotation.tables import write_csv
 from modeling.data.arrays import CollectionArrays, load_arrays
@@ -64,7 +65,7 @@ def write_sheet(collection: Collection, file: IO[str], *, real_ids: bool = False
             lists = (*lists[:2], [], lists[2] or guesses[:_GUESSES])
         return ["; ".join(label for label in each if label not in withheld) for each in lists]
 
-    tracks = collection.tracks.published().order_by("key").values_list("pk", *_FACTS, *_MEASURES)
+    tracks = _facts(collection, *_MEASURES)
     rows = (
         (*facts, tempo or None, *cells(pk), *(True for _ in marks)) for pk, *facts, tempo in tracks
     )
@@ -72,9 +73,15 @@ def write_sheet(collection: Collection, file: IO[str], *, real_ids: bool = False
     return write_csv(file, (*header, *starter, *marks), rows)
 
 
+def _facts(collection: Collection, *more: str) -> Iterator[tuple[Any, ...]]:
+    paths, tracks = distinct_paths(collection), collection.tracks.published().order_by("key")
+    for pk, key, _, *rest in tracks.values_list("pk", *_FACTS, *more):
+        yield pk, key, paths.get(pk, ""), *rest
+
+
 def _rows(collection: Collection, model: TrainedModel) -> Iterator[tuple[Any, ...]]:
     found, source = _TrackTags(collection, model), "starter" if model.is_starter else "inferred"
-    for pk, *facts in collection.tracks.published().order_by("key").values_list("pk", *_FACTS):
+    for pk, *facts in _facts(collection):
         for label, numbers in found.true_of(pk).items():
             count = found.votes[pk][label]
             yield (*facts, label, "human" if count else source, count, *numbers)

@@ -5,6 +5,9 @@ from typing import Any
 from annotation.collections import ensure_collection
 from annotation.commands import CollectionCommand
 from annotation.ingest._files import find_files
+from annotation.library.actions import formerly_called
+from annotation.models import Collection
+from jobs.commands import progress_bar
 from jobs.errors import InputError
 
 
@@ -33,7 +36,7 @@ class Command(CollectionCommand):
         parser.add_argument(
             "--prune", action="store_true", help="Also remove tracks whose files have gone."
         )
-        parser.add_argument("--yes", action="store_true", help="Prune without asking.")
+        self.add_consent(parser)
         self.add_language(parser)
         self.add_background(parser)
         self.add_json(parser)
@@ -46,25 +49,53 @@ class Command(CollectionCommand):
         find_files(folder)
         if options["prune"] and (options["background"] or not folder.is_dir()):
             raise InputError("--prune takes a folder, and cannot be left to a worker.")
-        collection = ensure_collection(options["collection"], languages=options["language"])
-        result = self.perform(
-            "annotation.ingest.jobs.run_folder",
-            title="Add audio from a folder",
-            scope=collection.pk,
-            background=options["background"],
-            collection_id=collection.pk,
-            folder=str(folder.absolute()),
-            clips=clips,
-            seconds=seconds,
-            paper_filter=options["paper_filter"],
-            keep_audio=options["keep_audio"],
-            genres=options["genres"],
-            sync=options["sync"] or options["prune"],
-        )
-        if result and result["gone"] and options["prune"]:
+        name, sync = options["collection"].strip(), options["sync"] or options["prune"]
+        collection = Collection.objects.filter(name=name).first()
+        if not collection and (renamed := formerly_called(name)):
+            news = f"“{name}” is now called “{renamed}”."
+            if sync:
+                raise InputError(f"{news} Give that name, or leave out --sync to start a new one.")
+            self.warn(news)
+        if not collection and (sync or options["dry_run"] or renamed):
+            self.warn(f"There is no collection named “{name}” yet, so this is for a new one.")
+        result: dict[str, Any] | None
+        if options["dry_run"]:
+            result = self._preview(collection, folder, sync=sync)
+        else:
+            collection = ensure_collection(name, languages=options["language"])
+            result = self.perform(
+                "annotation.ingest.jobs.run_folder",
+                title="Add audio from a folder",
+                scope=collection.pk,
+                background=options["background"],
+                collection_id=collection.pk,
+                folder=str(folder.absolute()),
+                clips=clips,
+                seconds=seconds,
+                paper_filter=options["paper_filter"],
+                keep_audio=options["keep_audio"],
+                genres=options["genres"],
+                sync=sync,
+            )
+        if collection and result and result["gone"] and options["prune"]:
             gone = collection.tracks.filter(key__in=result["gone"]).values_list("pk", flat=True)
             result["summary"] += f" {self.remove(collection, list(gone), options)}"
+        elif result and options["dry_run"]:
+            result["summary"] += " Nothing changed."
         if options["json"]:
             self.print_json(result or {"queued": True})
         elif result:
             self.stdout.write(result["summary"])
+
+    def _preview(
+        self, collection: Collection | None, folder: Path, *, sync: bool
+    ) -> dict[str, Any]:
+        from annotation.ingest._preview import preview_folder
+
+        with progress_bar("Reading the files") as show:
+            report = preview_folder(
+                collection, folder, sync=sync, progress=lambda n, of, step: show(n / of, step)
+            )
+        for line in report.lines:
+            self.warn(line)
+        return {"summary": report.forecast, **report.facts}

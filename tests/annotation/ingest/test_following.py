@@ -1,3 +1,5 @@
+import io
+import json
 import shutil
 
 import pytest
@@ -6,6 +8,7 @@ from django.urls import reverse
 
 from annotation.ingest import ingest_folder
 from annotation.library.actions import edit_track
+from annotation.models import Collection
 from tests.annotation.ingest.test_ingest import problems, song, upload_form
 from tests.factories import make_answer
 
@@ -111,3 +114,46 @@ def test_a_second_album_with_the_same_file_names_goes_in(owner_client, collectio
     assert "Already in: 1 file." in upload(400, album="Second")
     upload(500)
     assert set(paths(collection)) == {"01", "Second/01", "01 (2)"}
+
+
+def test_a_dry_run_names_what_would_go_and_changes_nothing(collection, root, command, capsys):
+    (root / "B/01.flac").unlink()
+    (root / "A/01.flac").rename(root / "moved.flac")
+    song(root / "A/02.flac", 307, 1, title="Retitled", artist="Bo")
+    song(root / "new.wav", 900, 1)
+    before = list(collection.tracks.values()), list(collection.artists.values())
+    said = command("ingest", root, "-c", "Songs", "--sync", "--prune", "--dry-run")
+    assert said == (
+        "Would add up to 1 track. Already in: 3 files. Moved: 1 file. Retagged: 1 file. "
+        "Gone: 1 file. Nothing changed.\n"
+    )
+    assert "stored audio:\n  “B/01” by Ann (B/01.flac)\n" in capsys.readouterr().err
+    assert json.loads(command("ingest", root, "-c", "New", "--dry-run", "--json"))["tracks"] == 4
+    assert (list(collection.tracks.values()), list(collection.artists.values())) == before
+    assert Collection.objects.count() == 1
+    real = command("ingest", root, "-c", "Songs", "--sync")
+    assert real.partition("clip. ")[2].strip() in said
+    assert "Gone: “B/01” by Ann (B/01.flac)." in capsys.readouterr().err
+
+
+def test_a_person_is_asked_before_even_a_track_without_answers_is_pruned(
+    collection, root, command, monkeypatch
+):
+    (root / "B/01.flac").unlink()
+    monkeypatch.setattr("sys.stdin", terminal := io.StringIO("n\ny\n"))
+    terminal.isatty = lambda: True
+    with pytest.raises(CommandError, match="Nothing changed"):
+        command("ingest", root, "-c", "Songs", "--prune")
+    assert collection.tracks.count() == 4
+    assert "Removed 1 track" in command("ingest", root, "-c", "Songs", "--prune")
+
+
+def test_an_old_name_starts_no_new_collection_unnoticed(collection, root, command, capsys):
+    command("collection", "-c", "Songs", "--rename", "Tunes")
+    with pytest.raises(CommandError, match="“Songs” is now called “Tunes”"):
+        command("ingest", root, "-c", "Songs", "--sync")
+    assert Collection.objects.count() == 1
+    command("ingest", root / "B", "-c", "Songs")
+    assert "“Songs” is now called “Tunes”" in capsys.readouterr().err
+    command("ingest", root / "B", "-c", "Tnues", "--sync")
+    assert "no collection named “Tnues” yet" in capsys.readouterr().err

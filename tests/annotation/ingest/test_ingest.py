@@ -271,10 +271,11 @@ def test_a_folder_is_uploaded_in_a_browser(owner_page, live_server, collection, 
     owner_page.get_by_label("Or a folder").set_input_files(tmp_path)
     expect(owner_page.locator("#status")).to_have_text("3 audio files chosen.")
     owner_page.get_by_role("button", name="Upload").click()
-    expect(owner_page.get_by_text("Left out Bo/02.mp3 (corrupt)")).to_be_visible()
+    expect(owner_page.get_by_text("Bo/02.mp3 (corrupt)")).to_be_visible()
     owner_page.get_by_role("link", name="See the result").click()
     expect(owner_page.get_by_text("First light")).to_be_visible()
     assert {track.key for track in collection.tracks.all()} == {"Ann/01", "Bo/01"}
+    assert collection.tracks.get(key="Ann/01").path == f"{tmp_path.name}/Ann/01.m4a"
     with owner_page.expect_response("**/audio/**") as played:
         owner_page.get_by_role("button", name="Play Ann/01").click()
     assert played.value.status == 206

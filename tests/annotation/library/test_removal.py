@@ -4,6 +4,7 @@ import re
 
 import pytest
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.utils import timezone
 
@@ -23,12 +24,13 @@ from jobs.models import Job
 from modeling.data.features import clip_features
 from modeling.models.features import CachedFeatures
 from modeling.training.actions import start_training
-from tests.annotation.ingest.test_ingest import pitch_of, song
+from tests.annotation.ingest.test_ingest import pitch_of, problems, song, upload_form
 from tests.browsing import Member
 from tests.dashboard.api.caller import Caller
 from tests.dashboard.everything import fill
 from tests.factories import make_answer, make_clips
-from tests.hits.tools import Sitter, join_link, launch, sync
+from tests.hits.conftest import crowd  # noqa: F401
+from tests.hits.tools import SPAM, Sitter, join_link, launch, sync
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -101,7 +103,14 @@ def test_live_work_and_owed_pay_forbid_it_and_the_ledger_outlasts_it(collection,
     for attempt in attempts:
         with pytest.raises(CommandError, match="is not closed"):
             command(*attempt)
+    member, track = Member(collection, Role.OWNER), collection.tracks.get(key="t0")
+    pages = ["settings/", f"tracks/remove/?track={track.pk}", f"tracks/{track.pk}/replace/"]
+    for page in pages:
+        link = f'Close it first. <a href="{campaign.get_absolute_url()}">'
+        assert link in member.read(f"/c/songs/{page}")
     Campaign.objects.update(state="closed")
+    link = f'Settle it first. <a href="{campaign.get_absolute_url()}money/">'
+    assert link in member.read("/c/songs/settings/")
     for attempt in attempts:
         with pytest.raises(CommandError, match="owed or undecided for 1 assignment"):
             command(*attempt)
@@ -112,7 +121,6 @@ def test_live_work_and_owed_pay_forbid_it_and_the_ledger_outlasts_it(collection,
 
     command(*attempts[0])
     assert (ledger(), collection.clips.published().count()) == (books, 1)
-    member = Member(collection, Role.OWNER)
     assert "A clip that was removed" in member.read(assignment.get_absolute_url())
 
     assert "ledger are kept" in command(*attempts[1])
@@ -152,6 +160,7 @@ def test_only_the_releases_and_models_that_hold_it_are_marked(music, owner, tmp_
     member, archive = Member(music, Role.OWNER), Release.objects.get(name="sound").archive.name
     path = f"/c/songs/tracks/remove/?track={music.tracks.get(key='a').pk}"
     assert "Release sound holds the old audio" in member.read(path)
+    assert member.read(path).count("with the note “Removed tracks”") == 2
     assert "Removed 1 track, 3 clips and 1 answer." in member.press(path, "Remove").text
     plain, sound = Release.objects.order_by("pk")
     assert plain.tracks_removed
@@ -200,10 +209,12 @@ def test_renaming_and_archiving(music, command, tmp_path):
 def test_details_are_edited_by_each_route(music, command):
     track = music.tracks.get(key="a")
     command("edit_track", "-c", "Songs", "a", "--title", "Dawn", "--artist", "Anne")
-    Member(music, Role.OWNER).press(f"/c/songs/tracks/{track.pk}/edit/", "Save", isrc="X1")
+    Member(music, Role.OWNER).press(
+        f"/c/songs/tracks/{track.pk}/edit/", "Save", isrc="gb-abc-24-00001"
+    )
     shown = Caller.with_role(music, Role.OWNER)("PATCH", f"tracks/{track.pk}", {"album": "Second"})
     assert [shown[name] for name in ("key", "title", "artist", "album", "isrc")] == [
-        *("a", "Dawn", "Anne", "Second", "X1")
+        *("a", "Dawn", "Anne", "Second", "GBABC2400001")
     ]
     assert sorted(music.artists.values_list("name", flat=True)) == ["Anne", "Bo"]
     assert list(music.albums.values_list("name", "artist__name")) == [("Second", "Anne")]
@@ -229,3 +240,77 @@ def test_new_audio_keeps_or_erases_the_answers_as_it_is_told(music, command, tmp
     assert [pitch_of(clip) for clip in track.clips.order_by("offset")] == [2000, 2100, 2200]
     assert Answer.objects.get().clip.key == "b@0"
     assert stored() == set(music.clips.values_list("audio", flat=True))
+
+
+def test_what_is_no_isrc_is_refused_and_the_other_edits_stay_on_the_page(music, command):
+    track, member = music.tracks.get(key="a"), Member(music, Role.OWNER)
+    page = member.press(f"/c/songs/tracks/{track.pk}/edit/", "Save", title="Dusk", isrc="banana")
+    assert ("“banana” is not an ISRC" in page.text, 'value="Dusk"' in page.text) == (True, True)
+    with pytest.raises(CommandError, match="not an ISRC"):
+        command("edit_track", "-c", "Songs", "a", "--isrc", "GBABC24000012")
+    Caller.with_role(music, Role.OWNER)("PATCH", f"tracks/{track.pk}", {"isrc": "x"}, status=400)
+    assert list(music.tracks.values_list("title", "isrc")) == [("", "")] * 2
+    music.tracks.update(isrc="as imported")
+    assert "Saved." in member.press(f"/c/songs/tracks/{track.pk}/edit/", "Save", title="Dusk").text
+
+
+def test_audio_that_cannot_be_used_is_not_offered_a_retry(music, owner_client):
+    replace = f"/c/songs/tracks/{music.tracks.get(key='a').pk}/replace/"
+    forms = {replace: ("file", {"answers": "keep"}), "/c/songs/upload/": ("files", upload_form())}
+    for path, (field, form) in forms.items():
+        form[field] = SimpleUploadedFile("bad.mp3", b"Not found")
+        page = owner_client.post(path, form, follow=True).text
+        assert (f'href="{path}">Choose other audio' in page, "Retry" in page) == (True, False)
+    job = Job.objects.create(scope=music.pk, state="failed", error="The disk is full.")
+    assert "Retry" in owner_client.get(f"/c/songs/jobs/{job.pk}/").text
+
+
+def test_replaced_audio_comes_back_only_when_it_is_added_alone(music, owner_client, tmp_path):
+    path = f"/c/songs/tracks/{music.tracks.get(key='a').pk}/replace/"
+    assert "<code>a.wav</code>, is not changed" in owner_client.get(path).text
+    for hertz in (1500, 1600):
+        file = song(tmp_path / f"new/{hertz}.wav", hertz).open("rb")
+        owner_client.post(path, {"answers": "keep", "file": file})
+    (tmp_path / "a.wav").rename(tmp_path / "moved.wav")
+    for follows in (True, True, False):
+        report = ingest_folder(music, tmp_path, sync=follows)
+        assert problems(report) == {"moved.wav": "replaced", "new/1500.wav": "replaced"}
+    assert music.tracks.count() == 2
+    assert ingest_folder(music, tmp_path / "moved.wav").tracks == 1
+    assert problems(ingest_folder(music, tmp_path)) == {"new/1500.wav": "replaced"}
+
+
+@pytest.mark.parametrize("rehearsal", [True, False])
+def test_tracks_go_after_an_mturk_campaign_and_its_books_still_agree(
+    collection,
+    crowd,  # noqa: F811
+    command,
+    rehearsal,
+):
+    campaign = launch(collection, "mturk", tracks=3, listeners_per_clip=2)
+    crowd.do_all(campaign, "A1")
+    crowd.do(campaign.hits.get(clip__track__key="t0"), "A2", SPAM)
+    sync(campaign)
+    with pytest.raises(CommandError, match="is not closed"):
+        command("remove_track", "-c", "Songs", "t0", "--yes")
+    close_campaign(campaign)
+    assert (sync(campaign, 2).state, campaign.paid) == ("closed", 12)
+    books, member = ledger(), Member(collection, Role.OWNER)
+    with_real_money = Campaign.objects.filter(pk=campaign.pk)
+
+    for names, answers in ((["t0"], 2), (["t1", "t2"], 0)):
+        with_real_money.update(rehearsal=rehearsal)
+        command("remove_track", "-c", "Songs", *names, "--yes")
+        with_real_money.update(rehearsal=True)  # Only a rehearsal speaks to the sandbox.
+        assert collection.answers.count() == answers
+        member.press(f"{campaign.get_absolute_url()}money/", "Reconcile")
+        campaign.refresh_from_db()
+        assert [campaign.reconciliation[part] for part in ("settled", "remaining")] == [[], []]
+        assert ledger() == books
+        crowd.assert_books_agree(campaign)
+        tabs = ("", "assignments/", "money/", "gold/", "wording/", "extend/", "try/")
+        pages = [f"{campaign.get_absolute_url()}{tab}" for tab in tabs]
+        pages += [each.get_absolute_url() for each in campaign.assignments.all()]
+        pages += [f"/c/songs/listeners/{each.pk}/pay/" for each in collection.listeners.all()]
+        pages += [f"/c/songs/{page}/" for page in ("campaigns", "review", "review/pay")]
+        assert [page for page in pages if member.client.get(page).status_code != 200] == []
