@@ -41,8 +41,8 @@ class Training(Body):
     smoother: str = Field(
         "", description=f"One of {', '.join(SMOOTHERS)}. Empty for the usual one."
     )
-    # No encoder: its name would make a worker download a model, or read a folder.
-    features: Literal["", "paper", "rich"] = ""
+    # No other encoder: its name would make a worker download any model, or read a folder.
+    features: Literal["", "paper", "rich", "encoder:musicnn"] = ""
     seed: Seed = 0
     max_tags: int = Field(MAX_TAGS, ge=1, le=5000)
 
@@ -154,7 +154,7 @@ def list_models(request: MemberRequest, query: Query[Paging]) -> Page[Model]:
 
 @routes.add("POST", "/models", role=Role.OWNER, status=202)
 def train_model(request: MemberRequest, body: Training) -> Job:
-    """Train a model, which becomes the active one."""
+    """Train a model, which becomes the active one unless the starter hears more than it does."""
     return Job.of(start_training(request.collection, **body.model_dump()), request.role)
 
 

@@ -211,7 +211,9 @@ def test_a_script_that_asks_for_newer_answers_misses_none(collection, monkeypatc
         return seen
 
     monkeypatch.setattr(sittings, "_deal", dawdle)
-    _, seen = together([lambda: slow.answer("calm, drone, organ, synth, warm", turn=first), overtake])
+    _, seen = together(
+        [lambda: slow.answer("calm, drone, organ, synth, warm", turn=first), overtake]
+    )
     seen += api.items(f"answers?after={seen[-1]['id']}")
     assert len(seen) == (2 if waits else 1)
 

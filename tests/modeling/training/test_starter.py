@@ -10,11 +10,14 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotation.ingest import ingest_folder
+from annotation.models import Role
 from annotation.tables import read_rows
 from dashboard.steering.checks import start_planning_checks
+from jobs.models import Job
 from modeling.models.features import CachedFeatures
 from modeling.search.ranking import Searcher
 from modeling.training.actions import activate_model, active_model, start_training
+from tests.dashboard.api.caller import Caller
 from tests.factories import make_answer
 from tests.modeling.musicnn import tiny_wheel
 from tests.modeling.search.test_new_files import save, sound
@@ -199,6 +202,17 @@ def test_a_model_that_has_not_learned_to_hear_a_tag_leaves_it_to_the_starter(
     after = search("jazz")["results"]
     assert [row["clip"] for row in after] == [row["clip"] for row in before]
     assert not any({"jazz", "rock"} & names(row["inferred"]) for row in after)
+
+
+def test_the_api_can_ask_for_its_embedding(untagged, settings):
+    settings.JOBS_EAGER = False
+    make_answer(untagged.clips.first(), "ann", "rock")
+    api = Caller.with_role(untagged, Role.OWNER)
+    api("POST", "models", {"features": "encoder:other/model"}, status=400)
+    job = Job.objects.get(
+        pk=api("POST", "models", {"features": "encoder:musicnn"}, status=202)["id"]
+    )
+    assert job.arguments["recipe"]["features"] == "encoder:musicnn"
 
 
 def test_checks_can_be_planned_from_its_tags(started):
