@@ -3,10 +3,10 @@
 import gc
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
@@ -55,7 +55,8 @@ def empty_log() -> None:
     as that of the job's heartbeat, never finishes in time, and the log would grow to gigabytes.
     """
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
+        # It is refused while this connection streams a query, and the work can go on without it.
+        with connection.cursor() as cursor, suppress(OperationalError):
             for _ in range(100):
                 if not cursor.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[0]:
                     return

@@ -9,6 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from annotation.collections import locked
+from annotation.importing._bulk import empty_log
 from annotation.models import ImportBatch
 from jobs.errors import InputError
 from jobs.leases import Lease
@@ -18,6 +19,7 @@ _QUIET = timedelta(seconds=30)
 _BEAT_SECONDS = 2
 # SQLite has no queue: a waiting writer only polls, so it gets in only if the lock is often free.
 _REST = 0.3
+_WRITES_IN_LOG = 6
 
 
 class BatchLease:
@@ -27,6 +29,7 @@ class BatchLease:
         self.batch = batch
         self._lease = Lease(ImportBatch.objects.filter(pk=batch.pk), batch.heartbeat)
         self._renewed = self._rested = time.monotonic()
+        self._writes = 0
 
     @classmethod
     def take(cls, batch: ImportBatch, report: Report | None = None) -> "BatchLease":
@@ -49,6 +52,9 @@ class BatchLease:
     @contextmanager
     def writing(self, **fields: object) -> Iterator[None]:
         """A transaction under the collection's lock, which starts only if the lease is ours."""
+        self._writes += 1
+        if self._writes % _WRITES_IN_LOG == 0:
+            empty_log()
         if connection.vendor == "sqlite" and (rest := self._rested - time.monotonic()) > 0.005:
             time.sleep(rest)
         with locked(self.batch.collection_id):

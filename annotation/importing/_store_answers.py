@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import Max, Q
 
-from annotation.importing._bulk import add_to, empty_log, insert, insert_columns
+from annotation.importing._bulk import add_to, insert, insert_columns
 from annotation.importing._drafts import ClipDraft
 from annotation.importing._plan import NO_TAG, Author, Plan
 from annotation.importing._responses import weighed
@@ -26,7 +26,6 @@ from jobs.reporting import Report
 
 _TRIPLES_AT_ONCE = 30_000
 _CLIPS_AT_ONCE = 20_000
-_CHUNKS_IN_LOG = 6
 _MOST_COUNTED = 2**31 - 1
 
 
@@ -61,16 +60,14 @@ class AnswerWriter:
         """Store what is new, under the batch."""
         self._write_listeners()
         chunk: list[_Given] = []
-        size = done = written = 0
+        size = done = 0
         for answer in self._answers():
             chunk.append(answer)
             done += len(answer.tags)
             size += len(answer.rows or answer.tags) + 1
             if size >= _TRIPLES_AT_ONCE:
                 self._write_answers(self._new(chunk))
-                chunk, size, written = [], 0, written + 1
-                if written % _CHUNKS_IN_LOG == 0:
-                    empty_log()
+                chunk, size = [], 0
                 report(done, len(self.plan.spelling), "Storing tags")
         self._write_answers(self._new(chunk))
 

@@ -1,3 +1,4 @@
+import gc
 import json
 from datetime import timedelta
 
@@ -6,7 +7,7 @@ from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
-from annotation.importing import _importer, _store_answers, undo_import
+from annotation.importing import _importer, _lease, _store_answers, undo_import
 from annotation.importing._lease import BatchLease, LeaseLostError
 from annotation.importing.features import load_imported_features
 from annotation.models import Answer, Clip, Collection, ImportBatch, Spelling, Track
@@ -267,6 +268,24 @@ def test_an_import_leaves_sqlite_as_durable_as_it_found_it(transactional_db, col
     load(collection, TRIPLES, report=synchronous)
     synchronous()
     assert seen[0] == seen[-1] != seen[1]
+
+
+def test_an_import_leaves_the_garbage_collector_as_it_found_it(collection):
+    usual = gc.get_threshold()
+    with pytest.raises(InputError):
+        load(collection, "clip,tag\n,x")
+    assert gc.get_threshold() == usual
+
+
+def test_an_import_can_run_while_its_caller_streams_a_query(
+    transactional_db, collection, monkeypatch
+):
+    monkeypatch.setattr(_lease, "_WRITES_IN_LOG", 1)
+    load(collection, "clip,tag\na,x\nb,x\nc,x")
+    streamed = collection.clips.iterator(1)
+    next(streamed)
+    assert load(collection, "user,clip,tag\nann,d,y").triples == 1
+    streamed.close()
 
 
 def test_an_import_waits_for_one_in_progress(collection):
