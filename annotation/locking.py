@@ -85,20 +85,19 @@ def at_commit(
     """Call `update(*which, *amounts)`, a prepared update of rows that every answer changes.
 
     In parallel it comes last, so that others wait for those rows during the commit alone. Equal
-    calls are then one, with their amounts added up. If one that `must` change a row changes none,
-    the step runs again alone.
+    calls are then one, in the place of the last, with their amounts added up. If one that `must`
+    change a row changes none, the step runs again alone.
     """
     if step := _step.get():
-        step.updates.setdefault((update, which, must), []).append(amounts)
+        key = update, which, must
+        step.updates[key] = [*step.updates.pop(key, []), amounts]
     else:
         update(*which, *amounts)
 
 
 def without_gaps(collection_id: int, rows: QuerySet[_Row]) -> QuerySet[_Row]:
-    """Up to an ID below which no row is still to come. Steps in parallel commit in any order."""
-    if connection.vendor != "postgresql":
-        return rows
-    with locked(collection_id):
+    """Up to the newest ID, with none below it still to come. Steps commit in any order."""
+    with locked(collection_id) if connection.vendor == "postgresql" else nullcontext():
         last = rows.model._base_manager.aggregate(last=Max("pk", default=0))["last"]
     return rows.filter(pk__lte=last)
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Max, Q
+from django.db.models import Q
 
 from annotation.exporting._listeners import listener_names
+from annotation.locking import without_gaps
 from annotation.models import Answer, Collection
 
 HEAD = ("user", "clip", "track", "offset", "duration")
@@ -27,8 +28,8 @@ class AnswerPages:
     """Whatever arrives after this is made is left out, so every row finds its listener and tag."""
 
     def __init__(self, collection: Collection, *, real_ids: bool) -> None:
-        last = collection.answers.aggregate(last=Max("pk"))["last"] or 0
-        self._answers = Answer.objects.filter(collection=collection, pk__lte=last).accepted()
+        accepted = Answer.objects.filter(collection=collection).accepted()
+        self._answers = without_gaps(collection.pk, accepted)
         self._names = listener_names(collection, real_ids=real_ids)
         collection.refresh_from_db(fields=["rehearsed"])
         simulated, rehearsed = collection.simulated, collection.rehearsed

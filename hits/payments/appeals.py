@@ -6,6 +6,7 @@ from annotation.audit import record_decision
 from annotation.collections import locked
 from annotation.models import Answer, User
 from annotation.screening import override_verdict
+from annotation.screening.catching_up import catch_up
 from hits.models import Appeal, Assignment
 from hits.payments.decisions import decide_assignment, obstacle
 from hits.schedule import request_sync
@@ -30,6 +31,7 @@ def lodge_appeal(assignment: Assignment, text: str) -> Appeal:
     if not text.strip():
         raise InputError(sentence("Say why you think that the decision is wrong."))
     with locked(collection.pk):
+        catch_up(listener=assignment.listener_id)  # The receipt shows what that will find.
         assignment.refresh_from_db()
         appeal = Appeal.objects.filter(assignment=assignment).first()
         if not can_appeal(assignment):
@@ -64,6 +66,7 @@ def decide_appeal(
     assignment = appeal.assignment
     collection = assignment.campaign.collection
     with locked(collection.pk):
+        catch_up(listener=assignment.listener_id)
         assignment.refresh_from_db()
         row = Appeal.objects.filter(pk=appeal.pk)
         if not row.filter(upheld=None).update(upheld=upheld, reply=reply):

@@ -147,6 +147,9 @@ def answer_turn(
     A second delivery changes nothing, and a later version replaces the first. An answer after its
     lease ran out is still kept.
     """
+    if assignment.done_before + assignment.done + 1 >= assignment.campaign.answers_per_assignment:
+        with locked_assignment(assignment):  # The end of a sitting would ask for that anyway.
+            return _answer(assignment, turn_id, reply, outcome)
     return in_sitting(assignment, lambda: _answer(assignment, turn_id, reply, outcome))
 
 

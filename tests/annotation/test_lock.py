@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from annotation.locking import in_parallel, is_parallel, locked, require_lock
 from annotation.models import Answer, Role
+from annotation.vocabulary.spellings import use_options, use_spellings
 from tests.dashboard.api.caller import Caller
 from tests.hits.tools import Sitter, join_link, launch
 
@@ -64,6 +65,19 @@ def test_a_parallel_step_that_asks_for_the_lock_is_undone_and_runs_alone(collect
     assert (in_parallel(collection.pk, 1, work), runs) == ("done", [True, False])
     collection.refresh_from_db()
     assert (collection.listeners.count(), collection.data_version) == (1, 1)
+
+
+def test_a_step_labels_a_tag_after_all_of_its_uses_are_counted(collection):
+    with locked(collection.pk):
+        for text in ("violins", "violin"):
+            use_spellings(collection, [text])
+
+    def type_one_and_pick_the_other():
+        use_spellings(collection, ["violins"])
+        use_options(collection, ["violin"], offered=["violin"])
+
+    in_parallel(collection.pk, 1, type_one_and_pick_the_other)
+    assert collection.tags.get().label == "violin"
 
 
 @pytest.mark.django_db(transaction=True)

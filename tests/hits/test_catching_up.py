@@ -8,6 +8,7 @@ from annotation.rules import Policy
 from annotation.screening import catching_up
 from annotation.withdrawal import withdraw_listener
 from hits.models import Campaign
+from hits.payments.appeals import decide_appeal, lodge_appeal
 from hits.payments.rules import decide_by_rule
 from hits.sync import sync_due_campaigns
 from tests.hits.tools import Sitter, join_link, launch, slot_states, sync
@@ -68,3 +69,11 @@ def test_the_receipt_does_not_change_when_the_worker_comes(campaign, sitter):
     ((_, clips),) = before = reasons()
     sync(campaign)
     assert (clips, reasons()) == ([1, 2, 3, 4, 5], before)
+
+
+def test_an_early_appeal_is_against_all_that_the_receipt_shows(campaign, sitter):
+    appeal = lodge_appeal(sitter.assignment, "I listened to each of them.")
+    assert len(appeal.grounds) == 5
+    decide_appeal(appeal, upheld=True, by=None)
+    sync(campaign)
+    assert (verdicts(), slot_states(campaign)) == ([True] * 5, {"filled": 5})

@@ -9,6 +9,7 @@ import pytest
 from django.db import connection
 
 from annotation import locking
+from annotation.exporting import triple_rows
 from annotation.models import Answer, Role, Spelling, Tag, Triple
 from annotation.screening import exclude_listener
 from annotation.vocabulary import spellings
@@ -188,34 +189,52 @@ def test_two_rejected_answers_to_one_clip_repost_it_once(collection, monkeypatch
     assert not retried or slot_states(campaign) == {Slot.State.OPEN: 1, Slot.State.GIVEN_UP: 1}
 
 
-@pytest.mark.grown
-@pytest.mark.parametrize("waits", [True, False], ids=["waits", "control"])
-def test_a_script_that_asks_for_newer_answers_misses_none(collection, monkeypatch, waits):
-    campaign, api = launch(collection, "link", tracks=8), Caller.with_role(collection, Role.OWNER)
+@pytest.fixture(params=[True, False], ids=["waits", "control"])
+def waits(request, monkeypatch):
+    if not request.param:
+        monkeypatch.setattr(locking, "locked", lambda _: nullcontext())
+    return request.param
+
+
+def read_while_overtaken(campaign, monkeypatch, read, *, waits):
+    """What `read` returns while one answer has its ID, and a later one has been committed."""
     (slow, first), (quick, second) = dealt(campaign, 2)
-    if not waits:
-        monkeypatch.setattr("dashboard.api.answers.without_gaps", lambda _, rows: rows)
-    stored, listed, deal = threading.Event(), threading.Event(), sittings._deal
+    stored, was_read, deal = threading.Event(), threading.Event(), sittings._deal
 
     def dawdle(assignment, *, after):
         if after.pk == first:
             stored.set()
-            listed.wait(3 if waits else 30)
+            was_read.wait(3 if waits else 30)
         return deal(assignment, after=after)
 
     def overtake():
         stored.wait()
         quick.answer("piano, rock, sad, slow, violin", turn=second)
-        seen = api.items("answers")
-        listed.set()
-        return seen
+        found = read()
+        was_read.set()
+        return found
 
     monkeypatch.setattr(sittings, "_deal", dawdle)
-    _, seen = together(
-        [lambda: slow.answer("calm, drone, organ, synth, warm", turn=first), overtake]
-    )
+    return together([lambda: slow.answer("calm, drone, organ, synth, warm", turn=first), overtake])[
+        1
+    ]
+
+
+@pytest.mark.grown
+def test_a_script_that_asks_for_newer_answers_misses_none(collection, monkeypatch, waits):
+    campaign, api = launch(collection, "link", tracks=8), Caller.with_role(collection, Role.OWNER)
+    seen = read_while_overtaken(campaign, monkeypatch, lambda: api.items("answers"), waits=waits)
     seen += api.items(f"answers?after={seen[-1]['id']}")
     assert len(seen) == (2 if waits else 1)
+
+
+@pytest.mark.grown
+def test_an_export_has_every_tag_of_the_answers_within_its_reach(collection, monkeypatch, waits):
+    campaign = launch(collection, "link", tracks=8)
+    _, rows = read_while_overtaken(
+        campaign, monkeypatch, lambda: triple_rows(collection), waits=waits
+    )
+    assert len(list(rows)) == (10 if waits else 5)
 
 
 @pytest.mark.grown
