@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks._installation import Outcome, earmark, fresh_home
+from benchmarks.import_export import simulate
 
 MOST_EXPORTS, MOST_GROWTH = 8, 11
 
@@ -35,8 +36,6 @@ def time_release(home: Path, triples: int) -> tuple[Outcome, float]:
 
 
 def run(triples: int) -> tuple[Outcome, float]:
-    from benchmarks.import_export import simulate  # It imports this module.
-
     print(f"{triples:,} triples")
     with fresh_home() as home:
         with ProcessPoolExecutor(1) as pool:  # A command would inherit this process's peak memory.

@@ -58,7 +58,6 @@ def build_release(
 ) -> dict[str, Any]:
     """Freeze the collection as it is now. The release appears only once it is whole."""
     chosen = ReleaseOptions(**options)
-    pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # Its own keeps 0.1 GB that it has freed.
     progress(0, 1, "Reading the answers")
     with scratch_folder() as scratch:
         with snapshot():
@@ -88,6 +87,7 @@ def build_release(
         folder.mkdir()
         release.datasheet = _write(contents, facts, folder, progress.part(0.7, 0.85))
         progress(0.85, 1, "Packing")
+        pyarrow.default_memory_pool().release_unused()
         jams = jams_files(contents) if "jams" in chosen.extras else ()
         _pack(folder, jams, archive, root=release.file_name.removesuffix(".zip"))
         release.facts = facts
