@@ -66,12 +66,27 @@ def read_scores(collection, heard):
     return scores
 
 
+def read_true_labels(collection):
+    """For each clip, the tags that the active model decided are true, or that experts did."""
+    from modeling.training.actions import active_model
+    from modeling.training.labels import read_labels
+    from modeling.training.scores import model_tags
+
+    model, clips = active_model(collection), collection.clips.order_by("pk")
+    tags, labels = model_tags(model), read_labels(model, [clip.pk for clip in clips])
+    return {
+        clip.key: ", ".join(sorted(tag.label for tag, true in zip(tags, row, strict=True) if true))
+        for clip, row in zip(clips, labels.label, strict=True)
+    }
+
+
 def read_installation(token):
     from django.apps import apps
     from django.conf import settings
     from django.test import Client
 
     from annotation.collections import find_collection
+    from annotation.questions import dump_questions
     from hits.models import Assignment
     from hits.sandbox.mturk import MTurkSandbox
     from hits.sandbox.prolific import ProlificSandbox
@@ -90,7 +105,14 @@ def read_installation(token):
         each.name: [each.state, each.reserved, each.owed, each.paid, each.fees]
         for each in collection.campaigns.all()
     }
-    found["audio"] = {clip.key: digest(clip.audio.read()) for clip in collection.clips.all()}
+    # A kept track's clip is encoded when it is first opened, so its bytes depend on the encoder.
+    found["audio"] = {
+        clip.key: bool(clip.audio.read()) if clip.from_track else digest(clip.audio.read())
+        for clip in collection.clips.all()
+    }
+    found["tracks"] = {t.key: digest(t.audio.read()) for t in collection.tracks.exclude(audio="")}
+    found["tasks"] = [dump_questions(task.questions) for task in collection.tasks.order_by("pk")]
+    found["labels"] = read_true_labels(collection)
     with MTurkSandbox(settings.EARMARK_HOME / "mturk-sandbox.sqlite3", port=0) as sandbox:
         found["mturk"] = sandbox.books()["held"]
     with ProlificSandbox(settings.EARMARK_HOME / "prolific-sandbox.sqlite3", port=0) as sandbox:
@@ -100,8 +122,9 @@ def read_installation(token):
         run("release", "1.0", "--out", folder / "release.zip")
         found["release"] = digest((folder / "release.zip").read_bytes())
         found["models"] = list(read_models(collection, folder))
-        run("export", "--format=triples", "--out", folder / "triples.csv")
-        found["triples"] = (folder / "triples.csv").read_text().splitlines()
+        for table in ("triples", "responses"):
+            run("export", f"--format={table}", "--out", folder / "table.csv")
+            found[table] = (folder / "table.csv").read_text().splitlines()
         (folder / "new.mp3").write_bytes(collection.clips.earliest("pk").audio.open().read())
         (described,) = json.loads(run("autotag", folder / "new.mp3", "--json"))["files"]
         found["autotag"] = len(described["clips"])
