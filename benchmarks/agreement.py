@@ -34,7 +34,7 @@ _PAGES = ("responses", "clip", "track")
 
 
 def simulate(home: Path, answers: int) -> None:
-    from benchmarks._listeners import WORDS
+    from benchmarks._forms import WORDS
 
     random = Random(0)
 
@@ -70,7 +70,7 @@ def simulate(home: Path, answers: int) -> None:
 def furnish(clips: int) -> None:
     from annotation.models import User
     from annotation.screening import set_gold
-    from benchmarks._listeners import WORDS
+    from benchmarks._forms import WORDS
     from benchmarks._stock import make_collection
 
     owner = User.objects.create_user("owner")
