@@ -35,7 +35,7 @@ import psycopg
 
 from benchmarks import _forms, _turkle
 from benchmarks._installation import set_up_django
-from benchmarks._listeners import Listener
+from benchmarks._listeners import Listener, RequestError
 from benchmarks._services import Service, cpu_seconds, web_server
 from earmark.processes import QUEUES, THREADS, scheduler_command, worker_command
 from tests.servers import PostgreSQL, Redis
@@ -136,7 +136,8 @@ class Bench:
     def __init__(self, stack: ExitStack) -> None:
         self._stack, self._numbers = stack, count()
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.database = stack.enter_context(PostgreSQL(shared_buffers="512MB", max_wal_size="4GB"))
+        server = PostgreSQL(shared_buffers="512MB", max_wal_size="4GB", max_connections=200)
+        self.database = stack.enter_context(server)
         self._broker = stack.enter_context(Redis())
 
     def earmark(
@@ -275,9 +276,13 @@ def main() -> int:
         if options.large_turkle:
             systems.append(bench.turkle(python, tasks=options.large))
             turns.append(systems[-1])
-        for system in turns:
-            # Three answers a task are wanted, and the last ones are a race that is not measured.
-            system.measure(int(2.5 * TASKS) // options.rounds, bench.database)
+        try:
+            for system in turns:
+                # Three answers a task are wanted. The last ones are a race that is not measured.
+                system.measure(int(2.5 * TASKS) // options.rounds, bench.database)
+        except RequestError as error:
+            log = (bench.folder / "log").read_text()[-3000:]
+            raise SystemExit(f"{log}\n{system.name}: {error}") from error
         missed = [fault for system in systems for fault in system.faults()]
     print(
         "| System | Cycles | Cycles/s | p50 ms | p95 ms | CPU ms a cycle, web + worker + database |"
