@@ -6,8 +6,7 @@ from itertools import count
 from django.db import transaction
 from django.utils.text import slugify
 
-from annotation.locking import locked as locked
-from annotation.locking import require_lock as require_lock
+from annotation.locking import locked
 from annotation.models import Collection, Identity, Listener, Membership, Role, User
 from annotation.text import keyer_for
 from jobs.errors import InputError

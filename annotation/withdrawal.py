@@ -4,8 +4,8 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.importing.traces import erase_traces, uploads_naming
+from annotation.locking import locked
 from annotation.models import Answer, Identity, Listener, User
 from annotation.screening import erase_answers
 from annotation.signals import listener_withdrawing

@@ -41,8 +41,8 @@ def simulate(clip: int, offset: float, listener: Random) -> dict[str, str]:
 
 
 def furnish(owner: Any, responses: int) -> Any:
-    from annotation.collections import locked
     from annotation.importing._bulk import insert
+    from annotation.locking import locked
     from annotation.models import Answer, Listener, Response, Triple
     from annotation.questions import YES, Row, Scene, read_questions
     from annotation.questions.actions import ensure_task

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, Listener, RuleSet
 from annotation.signals import (
     listener_withdrawing,

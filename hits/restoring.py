@@ -10,7 +10,8 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model, QuerySet
 
-from annotation.collections import identify_listener, locked
+from annotation.collections import identify_listener
+from annotation.locking import locked
 from annotation.models import Collection, Identity, Listener
 from hits.campaigns.actions import pause_campaign
 from hits.ledger import book

@@ -9,7 +9,7 @@ from typing import TypeVar
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.screening import assess_listeners
 from annotation.screening.catching_up import catch_up
 from hits.campaigns.actions import has_work_out, pause_campaign, release_work

@@ -8,8 +8,8 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from annotation.collections import locked
 from annotation.importing._bulk import empty_log
+from annotation.locking import locked
 from annotation.models import ImportBatch
 from jobs.errors import InputError
 from jobs.leases import Lease

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.importing._catalogue import Catalogue
 from annotation.importing._drafts import ClipDraft, TrackDraft
 from annotation.importing._notes import column_guesses
 from annotation.importing._plan import Source
+from annotation.locking import locked
 from annotation.models import Collection, ExpertLabels, User
 from annotation.questions import NO, YES, Row, by_question
 from annotation.questions.reach import reaches

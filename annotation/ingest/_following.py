@@ -7,11 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from annotation.audio import AudioError, AudioInfo, in_parallel, probe
-from annotation.collections import locked
 from annotation.ingest._files import UPLOADED, AudioFile, on_disk
 from annotation.ingest._report import IngestReport, Remark
 from annotation.library.actions import DETAILS, details_of, set_details
 from annotation.library.removal import drop_unused_names, name_track
+from annotation.locking import locked
 from annotation.models import Collection, Track
 
 #: More than this many, and more than half, is more likely a missing disk than a clear-out.

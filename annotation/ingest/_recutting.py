@@ -10,11 +10,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotation.audio import AudioError, CutClip, in_parallel, place_clips, probe
 from annotation.audio.cutting import check_clips
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.ingest._ingest import clips_ingested
 from annotation.ingest._storing import clip_key, clip_name
 from annotation.library.kept import stored_source
 from annotation.library.removal import discard_audio, preview_removal
+from annotation.locking import locked
 from annotation.models import Clip, Collection, PredictedTags, Track, User
 from annotation.text import counted
 from jobs.errors import InputError

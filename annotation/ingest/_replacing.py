@@ -2,13 +2,13 @@
 
 from annotation.audio import AudioError, probe
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.ingest._cutting import cut_plan, plan_clips
 from annotation.ingest._files import AudioFile
 from annotation.ingest._ingest import clips_ingested
 from annotation.ingest._report import Remark
 from annotation.ingest._storing import save_files, save_rows
 from annotation.library.removal import empty_tracks, preview_removal
+from annotation.locking import locked
 from annotation.models import Clip, Collection, Track, User
 from annotation.text import counted
 from jobs.errors import FinalError, InputError

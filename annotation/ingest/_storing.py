@@ -11,11 +11,11 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from annotation.audio import CLIP_EXTENSION, CutClip
-from annotation.collections import locked
 from annotation.ingest._cutting import Cut
 from annotation.ingest._files import key_of
 from annotation.ingest._report import Remark
 from annotation.library.actions import DETAILS, details_of, set_details
+from annotation.locking import locked
 from annotation.models import Clip, Collection, Track
 
 

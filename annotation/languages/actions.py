@@ -9,9 +9,9 @@ from django.db.models import Model
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.languages._fixed import find_fixed, option_texts
 from annotation.languages._regrouping import Form, Group, Regrouping, regroup
+from annotation.locking import locked
 from annotation.models import Census, Collection, Spelling, Tag, User
 from annotation.signals import tags_rekeyed
 from annotation.text import Keyer

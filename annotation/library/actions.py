@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from annotation.audit import record_decision
-from annotation.collections import check_name, locked
+from annotation.collections import check_name
 from annotation.library.removal import drop_unused_names, preview_removal
+from annotation.locking import locked
 from annotation.models import Album, Artist, AuditEntry, Collection, Track, User
 from jobs.actions import start_job
 from jobs.errors import InputError

@@ -9,9 +9,9 @@ from django.db import connection, transaction
 from django.db.models import FileField, QuerySet
 
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.library.actions import LEDGER_SLUG
 from annotation.library.removal import preview_removal
+from annotation.locking import locked
 from annotation.models import Collection, Identity, User
 from annotation.signals import removing
 from jobs.leftovers import clear_leftovers

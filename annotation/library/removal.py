@@ -11,8 +11,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked, require_lock
 from annotation.library.kept import waveform_name
+from annotation.locking import locked, require_lock
 from annotation.models import Answer, Clip, Collection, Track, User
 from annotation.screening import recount_listeners
 from annotation.screening._recording import delete_answers

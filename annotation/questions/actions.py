@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, Clip, Collection, Response, Task
 from annotation.questions import Question, Row, Scene, by_question, dump_questions
 from jobs.errors import InputError

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from django.db.models import F, Min, Q
 from django.utils import timezone
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import (
     Answer,
     Collection,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Clip, Collection, GoldAnswer, GoldClip, Listener, RuleSet, Task, User
 from annotation.questions import YES, Row
 from annotation.signals import rules_changed

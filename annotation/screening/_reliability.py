@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Q, QuerySet
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, Listener, Reliability, Standing
 
 #: Their answers tell next to nothing, and no person has yet decided about them.

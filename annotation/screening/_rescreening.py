@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Count, Q
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, Collection, Listener, RuleSet, Standing, Task, User
 from annotation.rules import LISTENER_RULES, Policy, Tally, judge_listener
 from annotation.screening._comparing import compare_listeners

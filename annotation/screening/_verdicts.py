@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, Collection, Listener, RuleSet, Standing, User
 from annotation.questions import Scene
 from annotation.rules import RULES, Finding, Policy, judge_answer, judge_conduct, judge_responses

@@ -5,7 +5,7 @@
 
 from django.utils import timezone
 
-from annotation.collections import require_lock
+from annotation.locking import require_lock
 from annotation.models import Census, RuleSet
 from annotation.screening._recording import (
     delete_answers,

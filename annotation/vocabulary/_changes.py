@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Spelling, Tag, TagChange, User
 from annotation.text import tidy
 from annotation.vocabulary._history import record_change, remember

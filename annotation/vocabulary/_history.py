@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Max
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, Spelling, Tag, TagChange, User
 from annotation.vocabulary.spellings import choose_sibling, drop_unused, relabel
 from jobs.errors import InputError

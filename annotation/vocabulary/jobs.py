@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.urls import reverse
 from scipy import sparse
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, MergeSuggestion, Triple
 from annotation.vocabulary._lookalikes import find_lookalikes
 from annotation.vocabulary.thesaurus import thesaurus_of

@@ -1,7 +1,7 @@
 """A collection's own lines for the thesaurus."""
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, User
 from annotation.models.tags import ThesaurusLines
 from annotation.text import counted

@@ -13,7 +13,7 @@ from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
 from annotation.access import MemberRequest, enter_collection
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Role, User
 from dashboard.api._shapes import STATUSES, Error, Reply
 from dashboard.people.tokens import user_of_token

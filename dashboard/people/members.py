@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, Membership, Role, User
 from dashboard.models import Invitation
 from dashboard.people._secrets import digest_of, new_secret

@@ -17,8 +17,8 @@ from django.core.files import File
 
 from annotation import models
 from annotation.audit import record_decision
-from annotation.collections import locked
 from annotation.exporting.private import PrivateText
+from annotation.locking import locked
 from annotation.models import Collection, User
 from dashboard.models import Release
 from dashboard.releases._facts import (

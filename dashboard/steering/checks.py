@@ -8,7 +8,7 @@ from typing import Any
 from django.urls import reverse
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Clip, Collection, User
 from annotation.questions import NO, YES
 from annotation.questions.actions import rows_of

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import User
 from annotation.vocabulary.spellings import find_spellings
 from dashboard.steering.checks import doubtful, rank_clips, store_pairs

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection, RuleSet, User
 from annotation.questions import read_questions
 from annotation.questions.actions import carry_gold_answers, ensure_task

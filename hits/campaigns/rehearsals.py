@@ -11,7 +11,7 @@ from django.db.models.signals import post_save
 from django.dispatch import receiver
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import AuditEntry, Collection, Listener, RuleSet, User
 from annotation.screening import setting_aside
 from hits.campaigns.actions import close_campaign

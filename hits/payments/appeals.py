@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, User
 from annotation.screening import override_verdict
 from annotation.screening.catching_up import catch_up

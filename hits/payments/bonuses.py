@@ -3,7 +3,7 @@
 import math
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import User
 from hits.campaigns.planning import earnings
 from hits.ledger import book, require_budget

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, User
 from annotation.screening import findings_of
 from hits.addresses import addresses

@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import User
 from hits.marketplace import marketplace_of
 from hits.models import Assignment, Bonus, Campaign, PayoutSheet

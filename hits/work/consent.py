@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.statements import prepared
 from hits.models import Campaign, Consent
 from hits.wording import sentence

@@ -7,7 +7,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
 from annotation.audit import record_decision
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Answer, Clip, Collection, Response, Task, User
 from annotation.questions import NO, UNSURE, YES, read_questions
 from annotation.questions.actions import ensure_task

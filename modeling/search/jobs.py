@@ -14,7 +14,7 @@ from django.urls import reverse
 
 from annotation.audio import AudioError, CutClip, cut_track
 from annotation.audio.files import Source
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection
 from annotation.text import counted
 from jobs.errors import InputError

@@ -9,7 +9,8 @@ from dataclasses import replace
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.audit import record_decision
-from annotation.collections import identify_listener, locked
+from annotation.collections import identify_listener
+from annotation.locking import locked
 from annotation.models import Answer, Clip, Collection, Response, RuleSet, Task, Triple, User
 from annotation.questions import YES, Question, Row, by_question, read_questions
 from annotation.questions.actions import ensure_task, rows_of, scene_of

@@ -14,7 +14,7 @@ from django.core.files.storage import default_storage
 from django.db.models import Max
 from django.urls import reverse
 
-from annotation.collections import locked
+from annotation.locking import locked
 from annotation.models import Collection
 from annotation.screening import store_predictions, store_reliabilities
 from annotation.vocabulary.identity import commonest_forms

@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.marketplace import NotAdmittedError
 from hits.marketplaces.manual import ManualMarketplace
 from hits.models import Assignment, Campaign

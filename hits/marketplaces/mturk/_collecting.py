@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.marketplace import RefusedError
 from hits.marketplaces.mturk._client import Client
 from hits.marketplaces.mturk._posting import annotation_of, retire_hit

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from django.db.models import F
 from django.urls import reverse
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.addresses import addresses
 from hits.ledger import book
 from hits.marketplace import RefusedError

@@ -7,7 +7,7 @@ carries no reason, so that goes to the listener as a message.
 
 from datetime import datetime, timedelta
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.marketplace import RefusedError
 from hits.marketplaces.prolific._connection import remember, tell_once
 from hits.marketplaces.prolific.client import ProlificClient, ProlificRefusal

@@ -4,7 +4,7 @@ On Prolific a place that is returned, timed out or rejected is offered again wit
 So the campaign reserves the price of every place that has no submitted work, until the study ends.
 """
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.ledger import book, refresh_totals
 from hits.marketplace import marketplace_of
 from hits.marketplaces.prolific._connection import remember

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.http import QueryDict
 from django.utils import timezone
 
-from annotation.collections import locked
+from annotation.locking import locked
 from hits.marketplace import NotAdmittedError, marketplace_of
 from hits.marketplaces.prolific._connection import client_for, remember, source_of, tell_once
 from hits.marketplaces.prolific._places import free_places, reserve_places
