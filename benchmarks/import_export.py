@@ -1,6 +1,6 @@
 """`import_tags`, `export` and `cooccurrence` on SQLite, each beside the least that it could cost.
 
-    python -m benchmarks.import_export [--triples 100000 1000000 8600000]
+    python -m benchmarks.import_export [--triples 100000 1000000 8600000] [--release]
 
 The triples are simulated in the proportions of Mandel et al.'s crawl: 8.6 million of them, from
 84,000 listeners, on 1.2 million clips, with 280,000 tags. As in a crawl, they come listener by
@@ -13,6 +13,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,7 +71,7 @@ def _lines(path: Path) -> int:
         return sum(1 for _ in file)
 
 
-def run(triples: int) -> _Run:
+def run(triples: int, *, release: bool) -> _Run:
     results: _Run = {}
 
     def measure(command: str, arguments: list[object], *floor: Any) -> None:
@@ -92,10 +93,14 @@ def run(triples: int) -> _Run:
         measure("export", ["--out", out], _floors.stream_join, database, home / "join.csv")
         if not _lines(source) == _lines(out) == _lines(home / "join.csv") + 1:
             raise SystemExit("The triples that came out are not as many as went in.")
-        measure("cooccurrence", ["--json"], _floors.read_triples, database)
-        least = _apart(_floors.read_triples, database, as_text=True)
-        ratio = results["cooccurrence"][0].cpu_seconds / least
-        print(f"{'':15}and {ratio:.2f} times reading them as text, in {least:.1f} s")
+        measure("cooccurrence", ["--json"], partial(_floors.read_triples, as_text=True), database)
+        usual = _apart(_floors.read_triples, database)
+        ratio = results["cooccurrence"][0].cpu_seconds / usual
+        print(f"{'':15}and {ratio:.2f} times reading them through a cursor, in {usual:.1f} s")
+        if release:
+            from benchmarks.releases import time_release  # It imports this module.
+
+            time_release(home, triples)
     return results
 
 
@@ -122,7 +127,11 @@ def misses(runs: dict[int, _Run]) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--triples", type=int, nargs="+", default=[100_000, 1_000_000, CRAWL])
-    missed = list(misses({size: run(size) for size in parser.parse_args().triples}))
+    parser.add_argument("--release", action="store_true", help="Time one at the first size.")
+    parser.add_argument("--cooccurrence", action="store_true", help="It is always timed.")
+    options = parser.parse_args()
+    first = options.release and options.triples[0]
+    missed = list(misses({size: run(size, release=size == first) for size in options.triples}))
     print(f"Missed: {', '.join(missed)}." if missed else "Every target that was checked was met.")
     return 1 if missed else 0
 

@@ -107,13 +107,14 @@ def test_export_then_import_is_lossless(table, verbatim, tidied):
     text = csv_bytes(header, [(user, *place, tag, n) for user, place, tag, n in table]).decode()
     with transaction.atomic():
         first, second = create_collection("First"), create_collection("Second")
-        load(first, text, verbatim=verbatim)
+        # In a few bytes, a control character can make UTF-8 look like Windows-1252.
+        load(first, text, verbatim=verbatim, encoding="utf-8")
         assert set(Spelling.objects.values_list("text", flat=True)) == {row[2] for row in table}
         if tidied:
             kept, last = Tag.objects.first(), Tag.objects.last()
             last.spellings.update(tag=kept)
             Tag.objects.filter(pk=kept.pk).update(label="a new name", renamed=True)
-        load(second, exported_text(first))
+        load(second, exported_text(first), encoding="utf-8")
         assert exported(second) == exported(first)
         assert Answer.objects.filter(collection=second).count() == first.answers.count()
         transaction.set_rollback(True)

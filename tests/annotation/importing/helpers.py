@@ -9,9 +9,12 @@ from annotation.exporting import export_responses, export_triples
 from annotation.importing import Source, import_tables
 from annotation.models import Collection
 from annotation.questions.actions import answered_questions
+from annotation.tables import ReadOptions
 
 
-def load(collection, tags=None, *, clips=None, features=None, merges=None, **options):
+def load(
+    collection, tags=None, *, clips=None, features=None, merges=None, encoding=None, **options
+):
     """Import tables that are given as text."""
     texts = {"tags": tags, "clips": clips, "features": features, "merges": merges}
     with tempfile.TemporaryDirectory() as folder:
@@ -20,7 +23,7 @@ def load(collection, tags=None, *, clips=None, features=None, merges=None, **opt
             if text is not None:
                 path = Path(folder, f"{kind}.csv")
                 path.write_bytes(text.encode())
-                sources.append(Source(path, kind))
+                sources.append(Source(path, kind, ReadOptions(encoding=encoding)))
         return import_tables(collection, sources, **options)
 
 
