@@ -14,7 +14,10 @@ from annotation.web.playback import audio_url
 register = template.Library()
 
 _LONG_TAIL = 12
-_TABLE = '<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>'
+_TABLE = (  # A keyboard can scroll only what takes the focus.
+    '<div class="scroll" tabindex="0"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>'
+    "</div>"
+)
 
 
 @register.tag("table")

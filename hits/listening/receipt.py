@@ -7,7 +7,6 @@ from django.shortcuts import redirect, render
 
 from annotation.screening import findings_of, is_accepted
 from annotation.withdrawal import withdraw_listener
-from hits.campaigns.actions import has_work_out
 from hits.listening.access import listener_action, posted_text
 from hits.marketplace import marketplace_of
 from hits.models import Appeal, Assignment, Bonus, Turn
@@ -15,6 +14,7 @@ from hits.payments.appeals import can_appeal, lodge_appeal
 from hits.payments.decisions import appeal_sentence
 from hits.wording import sentence
 from hits.work.answering import said_in
+from hits.work.leases import has_clip_for
 from hits.work.sittings import can_carry_on, leave_comment
 from jobs.errors import InputError
 
@@ -40,12 +40,13 @@ def receipt(request: HttpRequest, assignment: Assignment) -> HttpResponse:
         "pay": assignment.reward or (marketplace.reward if assignment.state == "working" else 0),
         "bonuses": assignment.bonuses.exclude(state=Bonus.State.CANCELLED),
         "given": said_in(campaign, turns),
+        "rejected": [turn for turn in turns if turn.answer and not is_accepted(turn.answer)],
         "refused": refused,
         "message": " ".join(message.split()),
         "reasons": list(reasons.items()),
         "appeal": Appeal.objects.filter(assignment=assignment).first(),
         "can_appeal": can_appeal(assignment),
-        "can_carry_on": can_carry_on(assignment) and has_work_out(campaign),
+        "can_carry_on": can_carry_on(assignment) and has_clip_for(assignment),
         "must_return": not assignment.finished and not marketplace.pays_by_answer,
         "earlier": earlier.order_by("pk") if marketplace.pays_by_answer else [],
     }

@@ -20,6 +20,7 @@ from hits.work import headphones, sittings
 from hits.work.answering import read_reply
 from hits.work.assignments import resume_assignment
 from hits.work.consent import current_consent
+from hits.work.leases import has_clip_for
 from hits.work.sittings import Step
 from jobs.errors import InputError
 
@@ -158,7 +159,9 @@ def warnings(request: HttpRequest, assignment: Assignment) -> HttpResponse:
 
 @listener_action
 def carry_on(request: HttpRequest, assignment: Assignment) -> HttpResponse:
-    return redirect(sittings.carry_on(assignment).sitting_path)
+    if has_clip_for(assignment):  # Or an empty sitting would take the receipt's address.
+        assignment = sittings.carry_on(assignment)
+    return redirect(assignment.sitting_path)
 
 
 @listener_action

@@ -61,6 +61,17 @@ def lease_turn(
     return turn
 
 
+def has_clip_for(assignment: Assignment) -> bool:
+    """Whether a listener who is paid by the answer would be dealt a clip now."""
+    campaign = assignment.campaign
+    price, _ = marketplace_of(campaign).price
+    if campaign.state != Campaign.State.RUNNING or price > campaign.uncommitted:
+        return False
+    left = assignment.turns.filter(state=Turn.State.EXPIRED).values("clip")
+    still_wanted = _open_slots(campaign.pk).filter(clip__in=left)
+    return still_wanted.exists() or _fresh_slots(*_whose(assignment), _NO_TRACK).exists()
+
+
 def renew_leases(assignment: Assignment) -> tuple[list[Turn], list[Turn]]:
     """The turns that the listener holds, each for a whole lease now, and those that expired."""
     require_guard(assignment.campaign.collection_id)
@@ -148,9 +159,7 @@ def _choose_slot(assignment: Assignment, last_track: int | None) -> Slot | None:
     # Each is one seek in the index of (campaign, state, rank, key). Starting at the listener's own
     # rank passes over the waves that they have done and others have not.
     campaign = assignment.campaign
-    task = campaign.task.pk if campaign.task else _PAPER
-    # Nobody checks the tags of a clip that they tagged themselves.
-    whose = campaign.pk, assignment.listener_id, [task, _PAPER if campaign.asks_per_clip else task]
+    whose = _whose(assignment)
     rank = 0 if assignment.campaign.adaptive else assignment.rank
     track = last_track or _NO_TRACK
     slots = (
@@ -162,6 +171,13 @@ def _choose_slot(assignment: Assignment, last_track: int | None) -> Slot | None:
     if not slots and is_parallel() and _fresh_slots(*whose, _NO_TRACK).exists():
         require_lock(campaign.collection_id)  # Others hold what is left, and may not keep it.
     return slots[0] if slots else None
+
+
+def _whose(assignment: Assignment) -> tuple[int, int, list[int]]:
+    campaign = assignment.campaign
+    task = campaign.task.pk if campaign.task else _PAPER
+    # Nobody checks the tags of a clip that they tagged themselves.
+    return campaign.pk, assignment.listener_id, [task, _PAPER if campaign.asks_per_clip else task]
 
 
 def _claim_on_clip(campaign: int, clip: int) -> Slot | None:

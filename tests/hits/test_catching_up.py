@@ -67,6 +67,7 @@ def test_the_receipt_does_not_change_when_the_worker_comes(campaign, sitter):
         return sitter.client.get(sitter.path).context["reasons"]
 
     ((_, clips),) = before = reasons()
+    assert sitter.page().count(">Rejected</span>") == 5
     sync(campaign)
     assert (clips, reasons()) == ([1, 2, 3, 4, 5], before)
 

@@ -11,6 +11,7 @@ from hits.campaigns import actions as campaigns
 from hits.campaigns.planning import measured_pay
 from hits.campaigns.progress import needing_a_person
 from hits.marketplaces.link import invite_listeners
+from hits.models import Campaign
 from hits.payments import payouts
 from hits.payments.decisions import decide_assignment
 from jobs.errors import InputError
@@ -138,3 +139,28 @@ def test_the_time_before_the_first_clip_counts_towards_the_hourly_rate(collectio
     sitter.consent()
     sitter.answer(seconds=60)
     assert measured_pay(sync(campaign)).hourly == 200  # Five minutes at most, and one.
+
+
+def test_carrying_on_is_offered_only_while_there_is_a_clip_for_this_listener(collection):
+    campaign = launch(collection, "link", tracks=2, reward=25)
+    Campaign.objects.update(answers_per_assignment=5)
+    sitter = Sitter(join_link(campaign))
+    sitter.answer()
+    sitter.post("finish")
+    assert "Carry on" in sitter.page()
+    Campaign.objects.update(budget=25)
+    assert "Carry on" not in sitter.page()
+    Campaign.objects.update(budget=1000)
+    sitter.post("carry-on")
+    sitter.work().post("finish")
+
+    assert "Carry on" not in sitter.page()  # Others' slots are open, on the clips that they had.
+    sitter.post("carry-on")
+    assert (campaign.assignments.count(), "Receipt" in sitter.page()) == (2, True)
+
+
+def test_the_owner_is_told_of_work_that_the_budget_holds_back(collection, owner_client):
+    campaign = launch(collection, "link", tracks=2, reward=10, budget=40)
+    assert "3 answers are held back" in owner_client.get(campaign.get_absolute_url()).text
+    campaigns.extend_campaign(campaign, budget=60)
+    assert "held back" not in owner_client.get(sync(campaign).get_absolute_url()).text

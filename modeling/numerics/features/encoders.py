@@ -119,6 +119,11 @@ def _load(name: str) -> tuple[Any, Any]:
         model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         cause = str(error).strip().split("\n")[0]
+        if isinstance(error, OSError) and not Path(name).is_dir():
+            cause = (
+                "it is not a folder here, and could not be downloaded from Hugging Face. Check the "
+                "name and the network, or download it elsewhere and give the command its folder."
+            )
         raise InputError(f"The audio encoder “{name}” cannot be loaded: {cause}") from error
     if not hasattr(extractor, "sampling_rate"):
         raise InputError(f"“{name}” is not an audio model.")

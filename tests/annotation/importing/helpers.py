@@ -12,9 +12,7 @@ from annotation.questions.actions import answered_questions
 from annotation.tables import ReadOptions
 
 
-def load(
-    collection, tags=None, *, clips=None, features=None, merges=None, encoding=None, **options
-):
+def load(collection, tags=None, *, clips=None, features=None, merges=None, encoding="", **options):
     """Import tables that are given as text."""
     texts = {"tags": tags, "clips": clips, "features": features, "merges": merges}
     with tempfile.TemporaryDirectory() as folder:

@@ -169,3 +169,5 @@ def test_encoders_are_told_apart_by_their_weights(collection, clip_ids, tmp_path
     assert first == copy != other
     with pytest.raises(InputError, match="cannot be loaded"):
         clip_features(collection, clip_ids, kind=f"encoder:{tmp_path}")
+    with pytest.raises(InputError, match="not a folder here, and could not be downloaded"):
+        clip_features(collection, clip_ids, kind=f"encoder:{tmp_path / 'missing'}")

@@ -68,7 +68,8 @@ def test_a_track_says_who_decided_a_tag_and_gives_it_one_figure(tagged, collecti
     page = owner_client.get(tagged[0].track.get_absolute_url()).text
     decided, _, rest = page.partition("True of this track:")[2].partition("</p>")
     assert "banjo</span> <small>by staff or experts on 2 of 3 clips" in decided
-    assert ("rock</span> <small>by the model" in decided, "%" in decided) == (True, False)
+    by_model, _, by_people = decided.partition("<small>by the model")
+    assert ("rock" in by_model, "banjo" in by_people, "%" in decided) == (True, True, False)
     shares = [int(n) for n in re.findall(r"(\d+)%", rest.partition("</ul>")[0])]
     assert len(set(shares)) > 1
     assert shares == sorted(shares, reverse=True)
