@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.db.models.functions import Coalesce
 
 from annotation.exporting import ShownResponses
@@ -23,6 +23,7 @@ from annotation.vocabulary.spellings import find_spellings
 _FEW = 5_000  # Responses that are always counted as they stand,
 _MOST_LIVE = 50_000  # and those that are until there is a census.
 _ANSWERS_AT_ONCE = 5_000
+_MOST_FOR_A_CLIP = 500  # Answers to one task that a page of a clip or a track reads.
 _LATEST = 20  # Answers from which a figure's quotes are taken.
 
 
@@ -45,9 +46,20 @@ class Responses:
         self._shown = ShownResponses(collection, real_ids=True) if self.tasks else None
         self.questions = self._shown.pool(self.tasks) if self._shown else {}
 
-    def about(self, clips: Sequence[Clip], track: int | None) -> dict[str, list[Given]]:
-        """`read`, for some clips and for the whole of their track."""
-        return self.read(Q(clip__in=clips) | (Q(track=track) if track else Q()))
+    def about(self, clips: Sequence[Clip], track: int | None) -> tuple[dict[str, list[Given]], int]:
+        """`read`, for some clips and for the whole of their track.
+
+        A gold clip may have an answer from every listener, so only the latest are read where there
+        are many. The number is how many that left out.
+        """
+        wanted, left_out = Q(clip__in=clips) | (Q(track=track) if track else Q()), 0
+        groups = self._answers.filter(wanted).values_list("clip", "task").annotate(size=Count("pk"))
+        for clip, task, size in groups.filter(size__gt=_MOST_FOR_A_CLIP) if self.tasks else ():
+            crowded = Q(clip=clip, task=task)
+            latest = self._answers.filter(wanted, crowded).order_by("-pk").values("pk")
+            wanted &= ~crowded | Q(pk__in=latest[:_MOST_FOR_A_CLIP])
+            left_out += size - _MOST_FOR_A_CLIP
+        return self.read(wanted), left_out
 
     def read(self, *conditions: Q) -> dict[str, list[Given]]:
         """By question, the oldest first."""

@@ -26,7 +26,7 @@ def list_clips(
     sought, rows = {term.label for term in query.wanted}, []
     tables = (searcher.scores(ids).tolist(), searcher.starter_scores(ids).tolist())
     for pk, scores, heard in zip(ids, *tables, strict=True):
-        human = sorted(votes[pk].tags, key=lambda vote: vote.label not in sought)
+        human = sorted(votes[pk], key=lambda vote: vote.label not in sought)
         given = {vote.tag_id for vote in human}
         said = {key: fits for (clip, key), fits in corrections.fits.items() if clip == pk}
         learned = searcher.tags if searcher.learned else ()

@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Sum
 
 from annotation.models import Answer, Clip, Triple
 from modeling.data.asked import read_task_cells
@@ -28,57 +27,36 @@ class Vote(NamedTuple):
     key: str
 
 
-@dataclass(frozen=True)
-class Votes:
-    """A clip's accepted tags, commonest first, and each answer's counts by tag ID.
-
-    Pooled counts are an answer with no ID.
-    """
-
-    tags: list[Vote]
-    answers: list[tuple[int | None, Counter[int]]]
-
-
 class Description(NamedTuple):
     clip: Clip
-    given: Votes
+    given: list[Vote]
     inferred: list[dict[str, Any]]
 
 
-def count_votes(clips: Sequence[Clip]) -> dict[int, Votes]:
-    """By clip ID. An answer for a whole track holds for each of its clips."""
-    triples = Triple.objects.filter(answer__in=_answers(clips), spelling__tag__hidden=False)
-    # For each clip or whole track, each answer's counts.
-    said: dict[Any, dict[int | None, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
-    names = {}
-    for answer, listener, task, clip_id, track_id, count, tag, label, key in triples.values_list(
-        *("answer", "answer__listener", "answer__task", "answer__clip", "answer__track", "count"),
-        *("spelling__tag", "spelling__tag__label", "spelling__tag__key"),
-    ):
-        names[tag] = label, key
-        if listener is None and task is None:
-            said[clip_id, track_id][None][tag] += count
-        else:
-            said[clip_id, track_id][answer][tag] = 1
+def count_votes(clips: Sequence[Clip]) -> dict[int, list[Vote]]:
+    """By clip ID, the commonest first. An answer for a whole track holds for each of its clips."""
+    tags = ("spelling__tag", "spelling__tag__label", "spelling__tag__key")
+    rows = _triples(clips).values_list("answer__clip", "answer__track", *tags)
+    pooled = Q(answer__listener=None, answer__task=None)
+    votes = Count("answer", distinct=True, filter=~pooled) + Sum("count", filter=pooled, default=0)
+    said: dict[Any, Counter[tuple[int, str, str]]] = defaultdict(Counter)
+    for clip_id, track_id, tag, label, key, count in rows.annotate(votes=votes):
+        said[clip_id, track_id][tag, label, key] = count
     found = {}
     for clip in clips:
-        answers = [*said[clip.pk, None].items(), *said[None, clip.track_id].items()]
-        totals = Counter[int]()
-        for _, counts in answers:
-            totals.update(counts)
-        votes = [Vote(pk, names[pk][0], n, names[pk][1]) for pk, n in totals.items()]
-        votes.sort(key=lambda vote: (-vote.votes, vote.label))
-        found[clip.pk] = Votes(votes, answers)
+        totals = said[clip.pk, None] + said[None, clip.track_id]
+        own = (Vote(tag, label, count, key) for (tag, label, key), count in totals.items())
+        found[clip.pk] = sorted(own, key=lambda vote: (-vote.votes, vote.label))
     return found
 
 
-def count_asked(clip: Clip, given: Votes) -> dict[int, int]:
+def count_asked(clip: Clip) -> dict[int, int]:
     """For each tag that the clip was given, how many listeners gave it or could have."""
     cells = read_task_cells(clip.collection, _answers([clip]))
     shown = Counter(tag for tags in cells.shown.values() for tag in set(tags))
     # Whoever typed could have given any tag, unless it is known from a list that offered it.
     anything, covered, unasked, vouched = 0, Counter[int](), Counter[int](), set()
-    for answer, counts in given.answers:
+    for answer, counts in _counts_by_answer(clip):
         listeners, seen = max(counts.values()), set(cells.shown.get(answer or 0, ()))
         free = answer not in cells.shown or answer in cells.typed
         vouched |= counts.keys() & seen
@@ -88,8 +66,25 @@ def count_asked(clip: Clip, given: Votes) -> dict[int, int]:
             covered.update(dict.fromkeys(counts.keys() | seen, listeners))
     return {
         tag: shown[tag] + unasked[tag] + (0 if tag in vouched else anything - covered[tag])
-        for tag in (vote.tag_id for vote in given.tags)
+        for tag in vouched | unasked.keys()
     }
+
+
+def _counts_by_answer(clip: Clip) -> list[tuple[int | None, dict[int, int]]]:
+    """By tag ID. The clip's pooled counts are an answer with no ID, and so are its track's."""
+    said: dict[tuple[int | None, int | None], dict[int, int]] = defaultdict(dict)
+    for answer, listener, task, place, tag, count in _triples([clip]).values_list(
+        "answer", "answer__listener", "answer__task", "answer__clip", "spelling__tag", "count"
+    ):
+        if listener is None and task is None:
+            said[None, place][tag] = said[None, place].get(tag, 0) + count
+        else:
+            said[answer, place][tag] = 1
+    return [(answer, counts) for (answer, _), counts in said.items()]
+
+
+def _triples(clips: Sequence[Clip]) -> QuerySet[Triple]:
+    return Triple.objects.filter(answer__in=_answers(clips), spelling__tag__hidden=False)
 
 
 def _answers(clips: Sequence[Clip]) -> QuerySet[Answer]:

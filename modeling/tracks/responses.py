@@ -14,7 +14,7 @@ from annotation.questions.timeline import last_mark, span_rows
 def describe_track(collection: Collection, track: Track, clips: Sequence[Clip]) -> dict[str, Any]:
     """`length` is in seconds, and takes in every clip and span."""
     responses = Responses(collection)
-    given = responses.about(clips, track.pk)
+    given, left_out = responses.about(clips, track.pk)
     placed = [clip for clip in clips if clip.offset is not None]
     # The spans of a clip with no offset have no place on the track.
     timed = {
@@ -36,6 +36,7 @@ def describe_track(collection: Collection, track: Track, clips: Sequence[Clip]) 
         "length": length,
         "spans": span_rows(timed, placed, start=0, end=length),
         "figures": figures,
+        "left_out": left_out,
         "untagged": untagged,
         "by_clip": [
             (clip, [describe(question, by_clip[clip.key, question.key]) for question in untagged])
@@ -48,7 +49,7 @@ def describe_track(collection: Collection, track: Track, clips: Sequence[Clip]) 
 def describe_clip(collection: Collection, clip: Clip) -> dict[str, Any]:
     """An answer for the whole track holds for it too, and so do its spans that reach the clip."""
     responses, scene = Responses(collection), Scene(clip.offset, clip.duration)
-    given = responses.about([clip], clip.track_id)
+    given, left_out = responses.about([clip], clip.track_id)
     for answers in given.values():
         for place, each in enumerate(answers):
             if not each.clip:
@@ -58,6 +59,7 @@ def describe_clip(collection: Collection, clip: Clip) -> dict[str, Any]:
     end = start + clip.duration if clip.duration else max(start, last_mark(given))
     return {
         "length": end - start,
+        "left_out": left_out,
         "spans": span_rows(given, [clip], start=start, end=end),
         "figures": [
             describe(q, given[key]) for key, q in responses.questions.items() if given[key]

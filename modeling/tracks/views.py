@@ -19,7 +19,7 @@ from modeling.search.actions import correct_tags
 from modeling.tagging.forms import answer_form
 from modeling.tracks.descriptions import (
     MIN_SCORE,
-    Votes,
+    Vote,
     build_timeline,
     count_asked,
     count_votes,
@@ -91,7 +91,7 @@ def show_clip(request: MemberRequest, clip: Clip) -> HttpResponse:
         "taken": [row for row in reversed(changed) if row["change"] <= -_NOTABLE_CHANGE],
     }
     if request.role >= Role.REVIEWER and not collection.archived:
-        context |= answer_form(request, clip, [vote.label for vote in given.tags])
+        context |= answer_form(request, clip, [vote.label for vote in given])
         if "task" in request.GET:  # They are going from clip to clip.
             context["menu_current"] = reverse("tagging", args=[collection.slug])
     return render(request, "modeling/clip.html", context)
@@ -103,12 +103,12 @@ def label_clip(request: MemberRequest, collection: Collection, clip_id: int) -> 
     verdicts = {"yes": True, "no": False, "unsure": None}
     if request.POST.get("true") not in verdicts:
         raise InputError("Say whether the tag is true of the clip.")
-    tag = TagName(*(request.POST.get(name, "").replace("\0", "") for name in ("label", "key")))
+    tag = TagName(request.POST.get("label", ""), request.POST.get("key", ""))
     correct_tags(clip, {tag: verdicts[request.POST["true"]]}, added="", by=request.user)
     return go_back(request)
 
 
-def _estimates(model: TrainedModel, clip: Clip, given: Votes) -> list[dict[str, Any]]:
+def _estimates(model: TrainedModel, clip: Clip, given: list[Vote]) -> list[dict[str, Any]]:
     """Each layer's score for the tags that were given or are likely, the likeliest first."""
     tags, ids = model_tags(model), [clip.pk]
     read = {layer: tags.join(read_scores(model, layer, ids)) for layer in SHARES}
@@ -118,8 +118,8 @@ def _estimates(model: TrainedModel, clip: Clip, given: Votes) -> list[dict[str, 
         return []
     if Layer.HELD_OUT in layers:  # The final tagger partly remembers this clip's answers.
         layers[Layer.SOUND] = layers[Layer.HELD_OUT]
-    votes = {vote.tag_id: vote.votes for vote in given.tags}
-    rows, asked, labels = [], count_asked(clip, given), read_labels(model, ids, tags)
+    votes = {vote.tag_id: vote.votes for vote in given}
+    rows, asked, labels = [], count_asked(clip), read_labels(model, ids, tags)
     for at, tag in enumerate(tags):
         row: dict[str, Any] = {layer: float(scores[tag.column]) for layer, scores in layers.items()}
         row |= {"tag": tag, "votes": votes.get(tag.tag_id or 0, 0)}

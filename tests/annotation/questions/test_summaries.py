@@ -104,6 +104,26 @@ def agreed(page):
     return [(label, float(start), float(end)) for start, end, label in re.findall(found, page)]
 
 
+def test_pages_read_only_the_latest_answers_of_a_crowded_clip(
+    collection, owner_client, monkeypatch
+):
+    monkeypatch.setattr("annotation.questions.summaries._MOST_FOR_A_CLIP", 2)
+    gold, other = make_clips(collection, clips=2)
+    make_responses(other, "ann", valence="0")
+    for user, valence in {"ann": "-2", "bob": "-2", "cy": "1", "dee": "2"}.items():
+        make_responses(gold, user, valence=valence)
+    for valence in ("-1", "-2", "1"):
+        whole = make_responses(other, f"whole {valence}", valence=valence)
+        Answer.objects.filter(pk=whole.pk).update(clip=None, track=gold.track)
+    for path, figure, left_out in [
+        (f"/c/songs/tracks/clips/{gold.pk}/", "4 answers · mean 0.50", "3 earlier ones"),
+        (f"/c/songs/tracks/clips/{other.pk}/", "3 answers · mean -0.33", "1 earlier one."),
+        (gold.track.get_absolute_url(), "5 answers · mean 0.40", "3 earlier ones"),
+    ]:
+        assert figures(owner_client, path)["valence"].startswith(f"valence {figure}")
+        assert f"leave out {left_out}" in owner_client.get(path).text
+
+
 def test_a_track_and_its_clips_show_their_responses_and_play_the_consensus(clips, owner_client):
     track, first, second = (
         clips[0].track.get_absolute_url(),

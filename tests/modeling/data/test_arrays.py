@@ -19,7 +19,7 @@ def counts(collection):
     names, rows = arrays.answers.tag_names, arrays.answers.counts().toarray()
     found = [{name: n for name, n in zip(names, row, strict=True) if n} for row in rows]
     votes = count_votes(list(collection.clips.published().order_by("pk"))).values()
-    assert found == [{vote.label: vote.votes for vote in given.tags} for given in votes]
+    assert found == [{vote.label: vote.votes for vote in given} for given in votes]
     return found
 
 

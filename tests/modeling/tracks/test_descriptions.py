@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from modeling.data.asked import TaskCells
 from modeling.tracks import descriptions
-from modeling.tracks.descriptions import Vote, Votes, count_asked
+from modeling.tracks.descriptions import count_asked
 
 tags = st.sets(st.integers(1, 4))
 pooled = st.dictionaries(st.integers(1, 4), st.integers(1, 9))
@@ -28,6 +28,6 @@ def test_a_tag_was_asked_of_whoever_was_shown_it_gave_it_or_could_have_typed_it(
             for answer, counts in answers
             if answer not in shown and (counts[tag] or not (vouched or answer in listed_only))
         )
-    votes = Votes([Vote(tag, "", 1, "") for tag in expected], answers)
-    with patch.multiple(descriptions, read_task_cells=lambda *_: cells, _answers=Mock()):
-        assert count_asked(Mock(), votes) == expected
+    readers = {"read_task_cells": lambda *_: cells, "_counts_by_answer": lambda _: answers}
+    with patch.multiple(descriptions, _answers=Mock(), **readers):
+        assert count_asked(Mock()) == expected
