@@ -22,6 +22,7 @@ from dashboard.releases.contents import Clip, Contents
 from dashboard.releases.options import SPLITS
 from dashboard.releases.shards import Shard, offsets
 from dashboard.steering.checks import audit_precision
+from hits.campaigns.planning import measured_pay
 from hits.models import Campaign
 
 _MARKETPLACES = {
@@ -244,14 +245,13 @@ def _pay(campaign: Campaign) -> str:
     def money(cents: float) -> str:
         return f"{cents / 100:,.2f} {campaign.currency}"
 
-    timed = campaign.rule_set.answers.filter(seconds__gt=0).values_list("seconds", flat=True)
-    seconds = median(filter(None, timed)) if timed else None
+    pay = measured_pay(campaign)
     return (
         f"An answer earned {money(campaign.reward)}"
         + (
-            f", which is {money(campaign.reward * 3600 / seconds)} an hour at the median time of "
-            f"{seconds:.0f} s."
-            if seconds
+            f" and took a median of {pay.seconds:.0f} s. The median listener earned "
+            f"{money(pay.hourly)} an hour."
+            if pay
             else "."
         )
         + f" Listeners had been paid {money(campaign.paid)} in all, bonuses included"

@@ -22,10 +22,11 @@ from annotation.withdrawal import withdraw_listener
 from dashboard.models import Release
 from dashboard.releases import contents, jobs
 from hits.models import Campaign
+from hits.payments.bonuses import top_up
 from tests.annotation.importing.helpers import exported, exported_text, load
 from tests.dashboard.releases.readers import QUICK, everything_in, facts, reader, table
 from tests.factories import make_answer, make_clips
-from tests.hits.tools import Sitter, join_link, launch
+from tests.hits.tools import Sitter, join_link, launch, sync
 from tests.processes import running, shared_environment
 
 WORKERS = ["A1WORKER00001", "A2WORKER00002"]
@@ -147,7 +148,6 @@ def test_the_datasheet_is_filled_in_from_the_data(songs, release):
         reward=15,
         paid=375,
     )
-    rule_set.answers.update(seconds=45)
     folder = release("--license", "CC0-1.0", *QUICK)
     sheet = (folder / "DATASHEET.md").read_text()
     for line in (
@@ -157,7 +157,7 @@ def test_the_datasheet_is_filled_in_from_the_data(songs, release):
         "they hold 80, 10 and 10% of the clips",
         r"> Say \<what\> you hear.",
         "collected 25 answers through Prolific",
-        "0.15 USD, which is 12.00 USD an hour",
+        "An answer earned 0.15 USD. Listeners had been paid 3.75 USD",
         "2 answers were imported",
         f"MASI distance is {facts(folder)['agreement']['alpha']:.3f} (95% interval",
         hashlib.sha256((folder / "csv/triples.csv").read_bytes()).hexdigest(),
@@ -166,6 +166,15 @@ def test_the_datasheet_is_filled_in_from_the_data(songs, release):
     sums = dict(line.split()[::-1] for line in (folder / "SHA256SUMS").read_text().splitlines())
     files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*.*") if p.is_file()}
     assert sums == {name: hashlib.sha256(p.read_bytes()).hexdigest() for name, p in files.items()}
+
+
+def test_the_datasheets_hourly_rate_is_the_campaigns_with_its_bonuses(collection, release):
+    campaign = launch(collection, "link", reward=10, answers_per_assignment=1)
+    for seconds in (30, 60, 90):
+        Sitter(join_link(campaign)).answer(seconds=seconds)
+    top_up(sync(campaign), 1200, by=None)
+    said = "0.10 USD and took a median of 60 s. The median listener earned 12.00 USD an hour."
+    assert said in (release(*QUICK) / "DATASHEET.md").read_text()
 
 
 def test_rules_that_rejected_an_answer_are_named_and_counted(collection, command, release):
