@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 
@@ -57,11 +58,14 @@ class PublicLimitsMiddleware:
     ) -> HttpResponse | None:
         route = request.resolver_match
         for_api = route is not None and route.app_name == "api"  # It reads no stranger's body.
+        for_members = getattr(view, "login_required", True)
         if declared_size(request) > MAX_STRANGER_BYTES and not (
             for_api or request.user.is_authenticated
         ):
+            if for_members:
+                return redirect_to_login(request.get_full_path())
             return _refuse(request, 413, "This is too large to send without logging in.")
-        if getattr(view, "login_required", True) or not settings.EARMARK_RATE_LIMITS:
+        if for_members or not settings.EARMARK_RATE_LIMITS:
             return None
         if (address := client_address(request)) == LOOPBACK:
             return None

@@ -94,5 +94,5 @@ def test_only_members_send_large_bodies(owner_client, collection):
         return client.post(path, {"file": SimpleUploadedFile("a.csv", b"x" * 2**21)}).status_code
 
     paths = ["/login/", "/s/token/answer/", "/c/songs/import/", "/api/v1/collections/songs/imports"]
-    assert [send(Client(), path) for path in paths] == [413, 413, 413, 401]
+    assert [send(Client(), path) for path in paths] == [413, 413, 302, 401]
     assert send(owner_client, "/c/songs/import/") == 200
