@@ -11,6 +11,7 @@ from annotation.collections import ensure_collection
 from annotation.commands import CollectionCommand
 from annotation.importing._preview import fields_of, preview_table
 from annotation.importing.jobs import store_upload
+from annotation.library.actions import formerly_called
 from annotation.models import Collection
 from annotation.questions import read_questions
 from annotation.tables import ROLES, Kind, Limits, ReadOptions
@@ -71,6 +72,8 @@ class Command(CollectionCommand):
                 raise InputError("--questions, --from and --recording describe a file of tags.")
             corrections["tags"] |= about_tags
         known = Collection.objects.filter(name=options["collection"].strip()).first()
+        if not known and (renamed := formerly_called(name := options["collection"].strip())):
+            self.warn(f"“{name}” is now called “{renamed}”, so this is for a new collection.")
         if options["dry_run"]:
             keyer = known.keyer if known else keyer_for(options["language"] or "en")
             readings = {kind: ReadOptions(**corrections[kind], keyer=keyer) for kind in paths}

@@ -157,3 +157,7 @@ def test_an_old_name_starts_no_new_collection_unnoticed(collection, root, comman
     assert "“Songs” is now called “Tunes”" in capsys.readouterr().err
     command("ingest", root / "B", "-c", "Tnues", "--sync")
     assert "no collection named “Tnues” yet" in capsys.readouterr().err
+    command("collection", "-c", "Tunes", "--rename", "Airs")
+    (table := root / "tags.csv").write_text("user,clip,tag\nann,a,rock\n")
+    command("import_tags", table, "-c", "Tunes")
+    assert "“Tunes” is now called “Airs”" in capsys.readouterr().err
