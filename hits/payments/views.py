@@ -148,6 +148,9 @@ def appeal(request: MemberRequest, assignment: Assignment) -> None:
         reply=storable(request.POST.get("reply", "")).strip(),
         by=request.user,
     )
+    assignment.refresh_from_db()
+    if assignment.needs_review:
+        messages.warning(request, "The appeal is decided, but the pay still waits for you.")
 
 
 @assignment_action(Role.OWNER)

@@ -100,6 +100,17 @@ def test_a_campaign_is_steered_from_its_pages(owner_client, collection):
     assert sync(campaign).state == "closed"
 
 
+@pytest.mark.parametrize(("upheld", "waits"), [("yes", False), ("no", True)])
+def test_an_owner_is_told_when_an_appeal_leaves_pay_open(owner_client, collection, upheld, waits):
+    campaign = launch(collection, "panel", answers_per_assignment=1, reward=20)
+    sitter = Sitter(join_link(campaign, "p1")).work(SPAM)
+    sync(campaign)
+    sitter.post("appeal", text="The clip was silent.")
+    address = f"{sitter.assignment.get_absolute_url()}appeal/"
+    page = owner_client.post(address, {"upheld": upheld}, follow=True).text
+    assert ("the pay still waits for you" in page, sitter.assignment.needs_review) == (waits, waits)
+
+
 def test_doubtful_work_is_reviewed_appealed_and_paid(owner_client, collection):
     campaign = launch(collection, "panel", answers_per_assignment=1, reward=20)
     sitter = Sitter(join_link(campaign, "p1")).work(SPAM)
