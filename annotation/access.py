@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
@@ -74,6 +74,8 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
         @wraps(view)
         def guarded(request: MemberRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
             collection = enter_collection(request, slug, role)
+            for part in ("GET", "POST"):
+                setattr(request, part, _without_nul(getattr(request, part)))
             try:
                 response = view(request, collection, **kwargs) or go_back(request)
             except InputError as error:
@@ -89,6 +91,14 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
         return guarded
 
     return decorate
+
+
+def _without_nul(sent: QueryDict) -> QueryDict:
+    """PostgreSQL can neither store a NUL nor look for one."""
+    kept = QueryDict(mutable=True)
+    for name, values in sent.lists():
+        kept.setlist(name.replace("\0", ""), [value.replace("\0", "") for value in values])
+    return kept
 
 
 def collection_action(role: Role) -> _Decorator:

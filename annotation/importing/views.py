@@ -44,8 +44,8 @@ def imports(request: MemberRequest, collection: Collection) -> HttpResponseBase:
 def preview(request: MemberRequest, collection: Collection, upload_id: int) -> HttpResponseBase:
     upload = get_object_or_404(collection.table_uploads, pk=upload_id)
     if request.method == "POST":
-        sent = ((k, v) for k, v in request.POST.items() if "\0" not in f"{k}{v}")
-        upload.choices = {k: v for k, v in sent if k not in ("csrfmiddlewaretoken", "start")}
+        posted = request.POST.dict().items()
+        upload.choices = {k: v for k, v in posted if k not in ("csrfmiddlewaretoken", "start")}
         upload.save(update_fields=["choices"])
     reading = (TagsReadingForm if upload.kind == "tags" else ReadingForm)(upload.choices)
     importing = ImportForm(upload.choices)

@@ -205,7 +205,7 @@ def _to_list(collection: Collection) -> HttpResponseBase:
 
 
 def _text(data: Any, name: str) -> str:
-    return data.get(name, "").replace("\0", "").strip()
+    return data.get(name, "").strip()
 
 
 def _ids(request: MemberRequest, name: str) -> list[int]:

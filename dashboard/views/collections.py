@@ -71,7 +71,7 @@ def overview(request: MemberRequest, collection: Collection) -> HttpResponse:
 @collection_view()
 def tracks(request: MemberRequest, collection: Collection) -> HttpResponse:
     rows = collection.tracks.published().select_related("artist", "album").order_by("key")
-    query = request.GET.get("q", "").replace("\0", "").strip()
+    query = request.GET.get("q", "").strip()
     for word in query.split()[:10]:
         rows = rows.filter(
             Q(key__icontains=word)

@@ -9,7 +9,7 @@ from annotation.models import GoldAnswer, Role
 from annotation.screening.views.gold import change_gold
 from hits.campaigns.access import campaign_page, campaign_view
 from hits.models import Campaign
-from hits.work.answering import read_reply, said, scene_for, storable
+from hits.work.answering import read_reply, said, scene_for
 from jobs.errors import InputError
 
 
@@ -20,7 +20,7 @@ def gold_answers(request: MemberRequest, campaign: Campaign) -> HttpResponseBase
         require_role(request, Role.REVIEWER)
         return _change(request, campaign)
     known = GoldAnswer.objects.filter(task=campaign.task, clip__in=clips).select_related("clip")
-    query = storable(request.GET.get("q", "")).strip()
+    query = request.GET.get("q", "").strip()
     others = clips.filter(key__icontains=query).exclude(pk__in=known.values("clip"))
     return campaign_page(
         request,
@@ -33,7 +33,7 @@ def gold_answers(request: MemberRequest, campaign: Campaign) -> HttpResponseBase
 
 
 def _change(request: MemberRequest, campaign: Campaign) -> HttpResponseBase:
-    key, use = storable(request.POST.get("clip", "")), request.POST.get("use")
+    key, use = request.POST.get("clip", ""), request.POST.get("use")
     if not (clip := campaign.collection.clips.playable().filter(key=key).first()):
         raise InputError(f"This collection has no clip “{key}” that can be played.")
     rows = []

@@ -29,8 +29,8 @@ def wording(request: MemberRequest, campaign: Campaign) -> HttpResponse:
             if "catalogue" in request.FILES:
                 language, own = _uploaded(request)
             else:
-                typed = {text: request.POST.get(name, "") for text, name in names.items()}
-                language, own = "", {text: storable(each).strip() for text, each in typed.items()}
+                language = ""
+                own = {text: request.POST.get(name, "").strip() for text, name in names.items()}
             reword_campaign(campaign, own, language=language, by=request.user)
             messages.success(request, f"Sentences in your own words: {len(campaign.rewording)}.")
             return redirect(request.path)

@@ -8,7 +8,7 @@ from annotation.rules import judge_answer
 from hits.campaigns.access import campaign_view
 from hits.listening.task import check_answer, task_context
 from hits.models import Campaign
-from hits.work.answering import read_reply, said, scene_for, storable
+from hits.work.answering import read_reply, said, scene_for
 from hits.work.checking import checkable, tags_to_check
 
 
@@ -18,7 +18,7 @@ def trial(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     if campaign.asks_per_clip:
         clips = checkable(campaign, clips)
     if "clip" in request.GET:
-        clips = clips.filter(key=storable(request.GET["clip"]))
+        clips = clips.filter(key=request.GET["clip"])
     clip = clips.order_by("?").first()
     asked = tags_to_check(campaign, clip, None) if clip else None
     context = task_context(campaign, "trial", clip, asked) | {"clip": clip}

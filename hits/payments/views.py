@@ -32,7 +32,7 @@ from hits.payments.decisions import (
     obstacle,
 )
 from hits.payments.forms import BonusForm, form_errors
-from hits.work.answering import said_in, storable
+from hits.work.answering import said_in
 from hits.work.payees import sharing_a_payee
 from hits.work.sittings import can_grant_check, grant_check
 
@@ -122,7 +122,7 @@ def detail(request: MemberRequest, assignment: Assignment) -> HttpResponse:
 
 @assignment_action(Role.OWNER)
 def decide(request: MemberRequest, assignment: Assignment) -> None:
-    decision, message = request.POST.get("decision", ""), storable(request.POST.get("message", ""))
+    decision, message = request.POST.get("decision", ""), request.POST.get("message", "")
     seen = request.POST.get("seen")
     decide_assignment(assignment, decision, message=message, by=request.user, seen=seen)
     messages.success(request, "Decided.")
@@ -145,7 +145,7 @@ def appeal(request: MemberRequest, assignment: Assignment) -> None:
         get_object_or_404(Appeal, assignment=assignment),
         upheld=request.POST.get("upheld") == "yes",
         restore="restore" in request.POST,
-        reply=storable(request.POST.get("reply", "")).strip(),
+        reply=request.POST.get("reply", "").strip(),
         by=request.user,
     )
     assignment.refresh_from_db()

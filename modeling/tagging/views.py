@@ -35,7 +35,7 @@ def start(request: MemberRequest, collection: Collection) -> HttpResponse:
 def save(request: MemberRequest, collection: Collection, clip_id: int) -> JsonResponse:
     """The page's script sends this, so that a refusal leaves the answer on the page."""
     clip = get_object_or_404(collection.clips.published(), pk=clip_id)
-    fields = {name: [v.replace("\0", "") for v in values] for name, values in request.POST.lists()}
+    fields = dict(request.POST.lists())
     try:
         return _save(request, clip, fields)
     except InputError as error:

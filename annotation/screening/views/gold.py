@@ -21,16 +21,16 @@ def gold_clips(request: MemberRequest, collection: Collection) -> HttpResponseBa
     clips = collection.clips.published()
     if request.method == "POST":
         require_role(request, Role.REVIEWER)
-        clip = clips.filter(key=request.POST.get("clip", "").replace("\0", "")).first()
+        clip = clips.filter(key=request.POST.get("clip", "")).first()
         if clip is None:
             raise InputError("That clip is no longer in the collection.")
-        tags = collection.keyer.split_tags(request.POST.get("tags", "").replace("\0", ""))
+        tags = collection.keyer.split_tags(request.POST.get("tags", ""))
         if not tags and "remove" not in request.POST:
             raise InputError("Type the tags that suit the clip, with commas between them.")
         gold = GoldChange.of_tags(clip, [] if "remove" in request.POST else gold_tags(clip, tags))
         return change_gold(request, clip, None, gold.rows) or go_back(request)
 
-    query = request.GET.get("q", "").replace("\0", "").strip()
+    query = request.GET.get("q", "").strip()
     others = clips.filter(gold=None, key__icontains=query).order_by("key")
     page = paginate(request, others, size=15)
     agreed = defaultdict(list)

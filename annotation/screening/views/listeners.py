@@ -41,7 +41,7 @@ _TABS = {
 @collection_view()
 def listener_list(request: MemberRequest, collection: Collection) -> HttpResponseBase:
     listeners: QuerySet[Listener] = collection.listeners.published()
-    query = request.GET.get("q", "").replace("\0", "").strip()
+    query = request.GET.get("q", "").strip()
     if query:
         listeners = _matching(listeners, query, by_identity=request.role >= Role.OWNER)
     tab = request.GET.get("show", "")

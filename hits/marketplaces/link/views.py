@@ -10,14 +10,13 @@ from hits.addresses import addresses
 from hits.campaigns.access import campaign_page, campaign_view
 from hits.marketplaces.link import INVITED, invite_listeners
 from hits.models import Campaign
-from hits.work.answering import storable
 from hits.work.assignments import digest
 
 
 @campaign_view(Role.OWNER)
 def invitations(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     if request.method == "POST":
-        invite_listeners(campaign, storable(request.POST.get("names", "")).splitlines())
+        invite_listeners(campaign, request.POST.get("names", "").splitlines())
         return redirect(request.path)
     latest = campaign.assignments.filter(remote_digest=digest(""))
     invited = latest.filter(listener__identity__source=INVITED)
