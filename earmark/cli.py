@@ -1,6 +1,7 @@
 """The command line: Django's, with our own help, plain errors, and the database prepared first."""
 
 import ast
+import gc
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ import textwrap
 from pathlib import Path
 
 from earmark import __version__
+from jobs.garbage import rare_collections
 
 _HEADINGS = {
     "earmark": "Running",
@@ -39,13 +41,16 @@ def main() -> None:
 
 def _run(command: str, arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "earmark.settings")
-    import django
-    from django.core.management import execute_from_command_line, get_commands
+    with rare_collections():
+        import django
+        from django.core.management import execute_from_command_line, get_commands
 
-    django.setup()
-    import earmark.celery  # noqa: F401 - makes ours the app that tasks are sent through
-    from earmark.upgrading import upgrade
-    from jobs.leftovers import clear_scratch
+        django.setup()
+        import earmark.celery  # noqa: F401 - makes ours the app that tasks are sent through
+        from earmark.upgrading import upgrade
+        from jobs.leftovers import clear_scratch
+
+        gc.freeze()  # The loaded code stays, so no later collection need walk it.
 
     asks_help = {"--help", "-h"} & set(arguments)
     if command in get_commands() and command not in _NO_UPGRADE and not asks_help:

@@ -1,6 +1,5 @@
 """Writing many rows quickly, in SQL that SQLite and PostgreSQL both take."""
 
-import gc
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,22 +12,9 @@ from django.db.models import Model
 from jobs.chunking import chunks
 
 _Columns = dict[str, Sequence[Any]]
-_RARELY = 200_000, 50, 50
 # A chunk dirties thousands of index pages. These keep them in memory until it commits, and let
 # several chunks share a checkpoint. The commit that publishes the batch syncs them all.
 _PRAGMAS = {"cache_size": -200_000, "temp_store": 2, "wal_autocheckpoint": 40_000, "synchronous": 1}
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Keep the garbage collector from walking a plan's millions of objects again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(*_RARELY)
-    try:
-        yield
-    finally:
-        if usual != _RARELY:  # Or else another thread's import will put it back.
-            gc.set_threshold(*usual)
 
 
 @contextmanager

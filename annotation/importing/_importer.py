@@ -11,7 +11,7 @@ from pathlib import Path
 from django.db import DatabaseError
 
 from annotation.audit import record_decision
-from annotation.importing._bulk import add_to, rare_collections, tuned_for_bulk
+from annotation.importing._bulk import add_to, tuned_for_bulk
 from annotation.importing._lease import BatchLease, LeaseLostError
 from annotation.importing._plan import Plan, Source
 from annotation.importing._store_answers import AnswerWriter
@@ -25,6 +25,7 @@ from annotation.text import counted
 from annotation.vocabulary import merge_tags, rename_tag
 from annotation.vocabulary.identity import find_tag
 from jobs.errors import InputError
+from jobs.garbage import rare_collections
 from jobs.reporting import Report, part, part_of
 
 # A catalogue comes first, so that the other files find its clips. Merges may name the tags' IDs.
