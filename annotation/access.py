@@ -74,8 +74,7 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
         @wraps(view)
         def guarded(request: MemberRequest, slug: str, **kwargs: Any) -> HttpResponseBase:
             collection = enter_collection(request, slug, role)
-            for part in ("GET", "POST"):
-                setattr(request, part, _without_nul(getattr(request, part)))
+            _drop_nul(request)
             try:
                 response = view(request, collection, **kwargs) or go_back(request)
             except InputError as error:
@@ -93,12 +92,13 @@ def collection_view(role: Role = Role.VIEWER) -> _Decorator:
     return decorate
 
 
-def _without_nul(sent: QueryDict) -> QueryDict:
+def _drop_nul(request: HttpRequest) -> None:
     """PostgreSQL can neither store a NUL nor look for one."""
-    kept = QueryDict(mutable=True)
-    for name, values in sent.lists():
-        kept.setlist(name.replace("\0", ""), [value.replace("\0", "") for value in values])
-    return kept
+    for part in ("GET", "POST"):
+        kept = QueryDict(mutable=True)
+        for name, values in getattr(request, part).lists():
+            kept.setlist(name.replace("\0", ""), [value.replace("\0", "") for value in values])
+        setattr(request, part, kept)
 
 
 def collection_action(role: Role) -> _Decorator:

@@ -64,8 +64,8 @@ def track_page(request: MemberRequest, collection: Collection, track_id: int) ->
         labels = read_labels(model, ids, tags)
         mean, true = decide_track(labels, slice(None))
         vouched = (labels.expert & labels.label).sum(axis=0).tolist()
-        context["true_tags"] = [(tags[at], vouched[at]) for at in np.argsort(-mean) if true[at]]
-        context["decided_alone"] = any(not count for _, count in context["true_tags"])
+        true_tags = [(tags[at], vouched[at]) for at in np.argsort(-mean) if true[at]]
+        context |= {"true_tags": true_tags, "decided_alone": not all(n for _, n in true_tags)}
     return render(request, "modeling/track.html", context)
 
 

@@ -133,7 +133,9 @@ def values(everything, idle_workers, owner, monkeypatch, settings):
 
 
 @pytest.mark.embedded
-def test_each_route_admits_only_those_whom_it_should(values, collection, owner):
+def test_each_route_admits_only_those_whom_it_should(values, collection, owner, monkeypatch):
+    # It reads every form, which would hide whether the view does.
+    monkeypatch.setattr("annotation.access._drop_nul", lambda request: None)
     guarded = [r for r in all_routes() if r.name not in OPEN | OPENED_BY_A_SECRET]
     scoped = [r for r in guarded if "slug" in r.parameters]
     sitting = Assignment.objects.get().token
