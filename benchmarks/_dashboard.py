@@ -28,8 +28,9 @@ from hits.models import Assignment, Campaign, Slot
 from jobs.actions import run_job, start_job
 from jobs.models import Job
 from modeling.cooccurrence.actions import start_analysis
-from modeling.training.actions import start_training
+from modeling.training.actions import active_model, start_training
 from modeling.training.recipes import MAX_TAGS
+from modeling.training.scores import model_tags
 
 _SCREEN = "annotation.screening.jobs.screen"
 _EARLY = 100  # Listeners.
@@ -97,7 +98,7 @@ def page_paths(collection: Collection) -> dict[str, str]:
     campaign, draft = collection.campaigns.order_by("pk")
     clip = collection.clips.select_related("track").earliest("pk")
     jobs = Job.objects.filter(scope=collection.pk)
-    commonest = collection.spellings.latest("uses", "text")
+    commonest = model_tags(active_model(collection))[0]  # One that the model lacks costs more.
     known = {
         "slug": collection.slug,
         "marketplace": "link",
@@ -109,7 +110,7 @@ def page_paths(collection: Collection) -> dict[str, str]:
         "album_id": clip.track.album_id,
         "artist_id": clip.track.artist_id,
         "tag_id": commonest.tag_id,
-        "common_tag": quote_plus(commonest.text),
+        "common_tag": quote_plus(commonest.label),
         "rule_set_id": campaign.rule_set_id,
         "upload_id": collection.table_uploads.get().pk,
         "release_id": collection.releases.get().pk,

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from playwright.sync_api import Error, expect
 
-from annotation.models import Answer
+from annotation.models import Answer, Track
 from dashboard.models import LoginAttempt
 from tests.annotation.ingest.test_ingest import song
 from tests.deployment.manual import example
@@ -188,7 +188,8 @@ def audio_comes_in_ranges(site, page, uploaded):
 
     clips = [path.read_bytes() for path in site.earmark.home.glob("files/**/*.mp3")]
     clip = re.search(r'/audio/[^"/]{20,}[^"]*', page.content())[0]
-    for url, stored in {clip: clips, "/c/songs/tracks/1/audio/": [uploaded.read_bytes()]}.items():
+    track = f"{Track.objects.get(title=uploaded.stem).get_absolute_url()}audio/"
+    for url, stored in {clip: clips, track: [uploaded.read_bytes()]}.items():
         whole = page.evaluate(FETCH, [url, {}])[2]
         assert bytes(whole) in stored
         part = page.evaluate(FETCH, [url, {"Range": "bytes=1000-1999"}])
