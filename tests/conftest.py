@@ -25,6 +25,7 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection would walk all of torch and scikit-learn.
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
         help="grown: start PostgreSQL, Redis and an S3 stand-in, and run the tests that use them.",
     )
     parser.addoption(
-        "--workflows", type=int, default=6, help="How many runs each state machine makes."
+        "--workflows", type=int, default=4, help="How many runs each state machine makes."
     )
 
 

@@ -22,7 +22,8 @@ def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    machine = seed(0)(partial(kind, marketplace, questions))
+    seeded = seed(1 if questions else 0)  # So that the two tasks meet different sequences.
+    machine = seeded(partial(kind, marketplace, questions))
     run_state_machine_as_test(machine, settings=chosen)
 
 
