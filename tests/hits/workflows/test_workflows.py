@@ -11,7 +11,7 @@ from benchmarks._forms import EVERY_KIND
 from tests.hits.workflows.crowds import CROWDS
 from tests.hits.workflows.machine import CampaignMachine
 
-pytestmark = [pytest.mark.embedded, pytest.mark.usefixtures("ready")]
+pytestmark = pytest.mark.usefixtures("ready")
 
 
 def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
@@ -28,7 +28,13 @@ def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
 
 
 @pytest.mark.parametrize("marketplace", CROWDS)
-@pytest.mark.parametrize("questions", [None, EVERY_KIND], ids=["paper", "every kind"])
+@pytest.mark.parametrize(
+    "questions",
+    [
+        pytest.param(None, id="paper", marks=pytest.mark.embedded),
+        pytest.param(EVERY_KIND, id="every kind", marks=pytest.mark.grown),
+    ],
+)
 def test_the_promises_hold(marketplace, questions, request):
     run(marketplace, request.config.option.workflows, questions=questions)
 
@@ -71,6 +77,7 @@ _FAULTS = {
 }
 
 
+@pytest.mark.embedded
 @pytest.mark.parametrize("finding", _FAULTS)
 def test_it_finds_a_fault_when_its_fix_is_taken_out(monkeypatch, finding):
     marketplace, fix, without, acts = _FAULTS[finding]
