@@ -30,6 +30,8 @@ CRAWL, ANSWERS, CLIPS, LISTENERS, TAGS = 8_600_000, 3_000_000, 1_200_000, 84_000
 TARGETS = {"import_tags": (2, 1_000_000), "export": (1.5, 1_000_000), "cooccurrence": (2, CRAWL)}
 #: Elevenfold at ten times the size: how much more a triple may cost than in a smaller run.
 MOST_GROWTH = 1.1
+#: An export of so few triples varies much from run to run, so the middle one of five counts.
+_BRIEF = 1_000_000
 
 
 def simulate(path: Path, triples: int) -> None:
@@ -74,9 +76,12 @@ def _lines(path: Path) -> int:
 def run(triples: int, *, release: bool) -> _Run:
     results: _Run = {}
 
-    def measure(command: str, arguments: list[object], *floor: Any) -> None:
-        outcome, least = earmark(command, *arguments, "-c", "crawl"), _apart(*floor)
-        results[command] = outcome, least
+    def measure(command: str, arguments: list[object], *floor: Any, times: int = 1) -> None:
+        pairs = [
+            (earmark(command, *arguments, "-c", "crawl"), _apart(*floor)) for _ in range(times)
+        ]
+        pairs.sort(key=lambda pair: pair[0].cpu_seconds / pair[1])
+        outcome, least = results[command] = pairs[times // 2]
         print(
             f"  {command:13}{outcome.seconds:.0f} s, {outcome.gigabytes:.2f} GB, "
             f"{outcome.cpu_seconds:.1f} s of CPU: {outcome.cpu_seconds / least:.2f} times its "
@@ -90,7 +95,8 @@ def run(triples: int, *, release: bool) -> _Run:
         _apart(simulate, source, triples)
         earmark("migrate")  # Or the first command would be charged with making the database.
         measure("import_tags", [source], _floors.insert_rows, database, home / "copy.sqlite3")
-        measure("export", ["--out", out], _floors.stream_join, database, home / "join.csv")
+        join = _floors.stream_join, database, home / "join.csv"
+        measure("export", ["--out", out], *join, times=5 if triples <= _BRIEF else 1)
         if not _lines(source) == _lines(out) == _lines(home / "join.csv") + 1:
             raise SystemExit("The triples that came out are not as many as went in.")
         measure("cooccurrence", ["--json"], partial(_floors.read_triples, as_text=True), database)
