@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
+from random import Random
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Q
@@ -49,15 +50,15 @@ class Responses:
     def about(self, clips: Sequence[Clip], track: int | None) -> tuple[dict[str, list[Given]], int]:
         """`read`, for some clips and for the whole of their track.
 
-        A gold clip may have an answer from every listener, so only the latest are read where there
-        are many. The number is how many that left out.
+        A gold clip may have an answer from every listener, so only a sample is read where there are
+        many. The number is how many that left out.
         """
         wanted, left_out = Q(clip__in=clips) | (Q(track=track) if track else Q()), 0
         groups = self._answers.filter(wanted).values_list("clip", "task").annotate(size=Count("pk"))
         for clip, task, size in groups.filter(size__gt=_MOST_FOR_A_CLIP) if self.tasks else ():
             crowded = Q(clip=clip, task=task)
-            latest = self._answers.filter(wanted, crowded).order_by("-pk").values("pk")
-            wanted &= ~crowded | Q(pk__in=latest[:_MOST_FOR_A_CLIP])
+            ids = sorted(self._answers.filter(wanted, crowded).values_list("pk", flat=True))
+            wanted &= ~crowded | Q(pk__in=Random(0).sample(ids, min(len(ids), _MOST_FOR_A_CLIP)))
             left_out += size - _MOST_FOR_A_CLIP
         return self.read(wanted), left_out
 

@@ -104,24 +104,26 @@ def agreed(page):
     return [(label, float(start), float(end)) for start, end, label in re.findall(found, page)]
 
 
-def test_pages_read_only_the_latest_answers_of_a_crowded_clip(
-    collection, owner_client, monkeypatch
-):
-    monkeypatch.setattr("annotation.questions.summaries._MOST_FOR_A_CLIP", 2)
+def test_pages_read_a_sample_of_a_crowded_clip(collection, owner_client, monkeypatch):
+    monkeypatch.setattr("annotation.questions.summaries._MOST_FOR_A_CLIP", 6)
     gold, other = make_clips(collection, clips=2)
     make_responses(other, "ann", valence="0")
-    for user, valence in {"ann": "-2", "bob": "-2", "cy": "1", "dee": "2"}.items():
-        make_responses(gold, user, valence=valence)
-    for valence in ("-1", "-2", "1"):
-        whole = make_responses(other, f"whole {valence}", valence=valence)
+    for number in range(12):  # In order, as the rows of a sorted file are.
+        make_responses(gold, f"listener {number}", valence="-2" if number < 6 else "2")
+    path = f"/c/songs/tracks/clips/{gold.pk}/"
+    mean = re.match(r"valence 6 answers · mean (\S+)", figures(owner_client, path)["valence"])[1]
+    assert abs(float(mean)) < 1
+
+    for number in range(7):
+        whole = make_responses(other, f"whole {number}", valence="1")
         Answer.objects.filter(pk=whole.pk).update(clip=None, track=gold.track)
-    for path, figure, left_out in [
-        (f"/c/songs/tracks/clips/{gold.pk}/", "4 answers · mean 0.50", "3 earlier ones"),
-        (f"/c/songs/tracks/clips/{other.pk}/", "3 answers · mean -0.33", "1 earlier one."),
-        (gold.track.get_absolute_url(), "5 answers · mean 0.40", "3 earlier ones"),
+    for page, read, left_out in [
+        (path, 12, 7),
+        (f"/c/songs/tracks/clips/{other.pk}/", 7, 1),
+        (gold.track.get_absolute_url(), 13, 7),
     ]:
-        assert figures(owner_client, path)["valence"].startswith(f"valence {figure}")
-        assert f"leave out {left_out}" in owner_client.get(path).text
+        assert figures(owner_client, page)["valence"].startswith(f"valence {read} answers")
+        assert f"leaves out {left_out}." in owner_client.get(page).text
 
 
 def test_a_track_and_its_clips_show_their_responses_and_play_the_consensus(clips, owner_client):
