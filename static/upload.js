@@ -18,6 +18,14 @@
     status.className = bad ? "notice bad" : "muted";
   }
 
+  // Logging in again, in another tab, changes the token.
+  async function renewToken() {
+    const text = await (await fetch(location.href)).text();
+    const page = new DOMParser().parseFromString(text, "text/html");
+    const token = page.querySelector("#upload [name=csrfmiddlewaretoken]");
+    if (token) form.elements.csrfmiddlewaretoken.value = token.value;
+  }
+
   async function send(file) {
     const body = new FormData();
     for (const name of ["csrfmiddlewaretoken", "upload"]) body.set(name, form.elements[name].value);
@@ -25,7 +33,7 @@
     body.set("top", file.webkitRelativePath.split("/")[0]);
     body.set("file", file);
     const response = await fetch(form.dataset.send, { method: "POST", body });
-    if (response.redirected) throw new Error("you were logged out");
+    if (response.redirected) throw new Error("you were logged out. Log in again in another tab first");
     if (response.status === 403) throw new Error("the collection was archived, or your role or login changed");
     if (response.status === 413) throw new Error("it is larger than the server accepts");
     if (response.status === 507) throw new Error("the server's disk is full");
@@ -43,6 +51,7 @@
     const files = chosen();
     button.disabled = true;
     Object.assign(bar, { hidden: false, max: files.length || 1, value: 0 });
+    await renewToken().catch(() => {}); // If the server is away, sending will say so.
     for (const file of files) {
       say(`Sending ${bar.value + 1} of ${files.length}: ${nameOf(file)}`);
       try {

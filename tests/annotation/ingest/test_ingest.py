@@ -14,6 +14,7 @@ from django.urls import reverse
 from annotation.audio import read_audio, write_audio
 from annotation.ingest import clips_ingested, ingest_folder
 from annotation.models import Clip, Collection, Membership, Role, Track
+from dashboard.security.limits import MAX_STRANGER_BYTES
 from jobs.models import Job
 
 RATE = 22_050
@@ -258,6 +259,27 @@ def test_a_name_from_the_browser_is_never_a_path(owner_client, collection, tmp_p
 def test_only_owners_upload(owner_client, collection, route):
     Membership.objects.update(role=Role.REVIEWER)
     assert owner_client.post(reverse(route, args=[collection.slug])).status_code == 403
+
+
+def test_an_upload_goes_on_after_logging_in_again(owner_page, live_server, collection, tmp_path):
+    from playwright.sync_api import expect
+
+    write_audio(large := tmp_path / "large.wav", np.sin(np.arange(30 * 48_000) / 9), 48_000)
+    assert large.stat().st_size > MAX_STRANGER_BYTES
+    owner_page.goto(live_server.url + reverse("upload", args=[collection.slug]))
+    owner_page.get_by_label("Files", exact=True).set_input_files(large)
+    owner_page.context.clear_cookies()
+    owner_page.get_by_role("button", name="Upload").click()
+    expect(owner_page.locator("#status")).to_contain_text("you were logged out")
+
+    (tab := owner_page.context.new_page()).goto(live_server.url)
+    tab.get_by_label("Username").fill("owner")
+    tab.get_by_label("Password").fill("correct horse")
+    tab.get_by_role("button", name="Log in").click()
+    expect(tab.get_by_role("button", name="Log out")).to_be_visible()
+    owner_page.get_by_role("button", name="Upload").click()
+    expect(owner_page.get_by_role("link", name="See the result")).to_be_visible()
+    assert collection.tracks.get().key == "large"
 
 
 def test_a_folder_is_uploaded_in_a_browser(owner_page, live_server, collection, tmp_path):
