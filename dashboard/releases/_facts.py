@@ -18,12 +18,13 @@ from annotation.questions import Row, Scene, by_question, pooling
 from annotation.questions.agreement import measure_agreement
 from annotation.rules import Policy
 from annotation.rules.table import TABLE, rules_for
+from annotation.text import counted
 from dashboard.releases.contents import Clip, Contents
 from dashboard.releases.options import SPLITS
 from dashboard.releases.shards import Shard, offsets
 from dashboard.steering.checks import audit_precision
 from hits.campaigns.planning import measured_pay
-from hits.models import Campaign
+from hits.models import Assignment, Campaign
 
 _MARKETPLACES = {
     "mturk": "Mechanical Turk's protocol",
@@ -246,6 +247,7 @@ def _pay(campaign: Campaign) -> str:
         return f"{cents / 100:,.2f} {campaign.currency}"
 
     pay = measured_pay(campaign)
+    refused = campaign.assignments.filter(decision=Assignment.Decision.REJECT).count()
     return (
         f"An answer earned {money(campaign.reward)}"
         + (
@@ -256,6 +258,8 @@ def _pay(campaign: Campaign) -> str:
         )
         + f" Listeners had been paid {money(campaign.paid)} in all, bonuses included"
         + (", in play money." if campaign.rehearsal else ".")
+        + " More was still owed." * (campaign.owed > 0)
+        + f" Pay was refused for {counted(refused, 'assignment')}." * (refused > 0)
     )
 
 

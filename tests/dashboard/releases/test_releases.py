@@ -23,10 +23,11 @@ from dashboard.models import Release
 from dashboard.releases import contents, jobs
 from hits.models import Campaign
 from hits.payments.bonuses import top_up
+from hits.payments.decisions import decide_assignment
 from tests.annotation.importing.helpers import exported, exported_text, load
 from tests.dashboard.releases.readers import QUICK, everything_in, facts, reader, table
 from tests.factories import make_answer, make_clips
-from tests.hits.tools import Sitter, join_link, launch, sync
+from tests.hits.tools import SPAM, Sitter, join_link, launch, sync
 from tests.processes import running, shared_environment
 
 WORKERS = ["A1WORKER00001", "A2WORKER00002"]
@@ -168,13 +169,18 @@ def test_the_datasheet_is_filled_in_from_the_data(songs, release):
     assert sums == {name: hashlib.sha256(p.read_bytes()).hexdigest() for name, p in files.items()}
 
 
-def test_the_datasheets_hourly_rate_is_the_campaigns_with_its_bonuses(collection, release):
-    campaign = launch(collection, "link", reward=10, answers_per_assignment=1)
+def test_the_datasheet_says_what_was_earned_owed_and_refused(collection, release):
+    campaign = launch(collection, "link", tracks=4, reward=10, answers_per_assignment=1)
     for seconds in (30, 60, 90):
         Sitter(join_link(campaign)).answer(seconds=seconds)
+    (spammer := Sitter(join_link(campaign))).answer(SPAM, seconds=60)
+    decide_assignment(spammer.assignment, "reject", message="These are no tags.", by=None)
     top_up(sync(campaign), 1200, by=None)
-    said = "0.10 USD and took a median of 60 s. The median listener earned 12.00 USD an hour."
-    assert said in (release(*QUICK) / "DATASHEET.md").read_text()
+    assert (
+        "0.10 USD and took a median of 60 s. The median listener earned 12.00 USD an hour. "
+        "Listeners had been paid 0.00 USD in all, bonuses included. More was still owed. "
+        "Pay was refused for 1 assignment."
+    ) in (release(*QUICK) / "DATASHEET.md").read_text()
 
 
 def test_rules_that_rejected_an_answer_are_named_and_counted(collection, command, release):
