@@ -139,8 +139,10 @@ def draft_message(assignment: Assignment) -> str:
     answers = Answer.objects.filter(turn__assignment=assignment).prefetch_related(
         "listener__standings"
     )
-    wording = assignment.campaign.wording
-    reasons = {f.rule: wording.reason(f) for answer in answers for f in findings_of(answer)}
+    wording, policy = assignment.campaign.wording, assignment.campaign.rule_set.policy
+    findings = [finding for answer in answers for finding in findings_of(answer)]
+    rejecting = [finding for finding in findings if policy.rejects([finding])]
+    reasons = {finding.rule: wording.reason(finding) for finding in rejecting or findings}
     opening = wording.say(
         sentence("Thank you for your time. Your answers did not follow the task's instructions.")
     )

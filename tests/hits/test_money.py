@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.models import Answer
+from annotation.rules import Policy
 from hits.campaigns import actions as campaigns
 from hits.campaigns.planning import choose_clips, measured_pay, quote_campaign
 from hits.campaigns.progress import needing_a_person, unpaid_work
@@ -136,6 +137,13 @@ def spammer(collection):
     sitter = Sitter(join_link(campaign, "p1")).work(SPAM)
     sync(campaign, 2)
     return sitter
+
+
+@pytest.mark.parametrize(("tags", "names_the_flag"), [(SPAM, False), (None, True)])
+def test_a_refusal_names_a_flag_only_if_no_rule_rejects(collection, tags, names_the_flag):
+    campaign = launch(collection, "link", answers_per_assignment=1, policy=Policy.named("fair"))
+    (sitter := Sitter(join_link(campaign))).answer(tags, played=1)
+    assert ("of the clip was played" in draft_message(sitter.assignment)) == names_the_flag
 
 
 def test_a_rule_excludes_data_but_only_a_person_refuses_pay(collection, spammer, owner):
