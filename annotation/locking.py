@@ -28,12 +28,17 @@ _PATIENTLY = "SELECT set_config('lock_timeout', %s, true), "
 _ALONE = _PATIENTLY + "pg_advisory_xact_lock(%s::bigint)"
 _SHARED = _PATIENTLY + "pg_advisory_xact_lock_shared(%s::bigint), pg_advisory_xact_lock(%s::bigint)"
 _COMMITTING = "SELECT pg_advisory_xact_lock(0, mod(%s::bigint, 2147483648)::int)"
-# Two steps made the same new tag, each waited for the other, or one found a slot locked.
-_CONFLICTS = ("23505", "40P01", "55P03")
+_DUPLICATE = "23505"  # Two steps made the same new tag.
+_CONFLICTS = ("40P01", "55P03")  # Each waited for the other, or one found a slot locked.
+_TRIES_IN_PARALLEL = 3
 
 
 class _MustBeAloneError(Exception):
     pass
+
+
+class _OvertakenError(Exception):
+    """Another step has committed a row that this one tried to make, so the next try finds it."""
 
 
 @dataclass
@@ -71,10 +76,12 @@ def in_parallel(collection_id: int, listener_id: int, work: Callable[[], _Result
     through `at_commit`. It must have no effect outside the database.
     """
     if not holds_lock(collection_id):
-        with suppress(_MustBeAloneError), transaction.atomic():
-            _take(_SHARED, collection_id, -listener_id)
-            with _stepping(collection_id):
-                return work()
+        with suppress(_MustBeAloneError):
+            for _ in range(_TRIES_IN_PARALLEL):
+                with suppress(_OvertakenError), transaction.atomic():
+                    _take(_SHARED, collection_id, -listener_id)
+                    with _stepping(collection_id):
+                        return work()
     with locked(collection_id):
         return work()
 
@@ -144,7 +151,9 @@ def _stepping(collection_id: int) -> Iterator[None]:
         yield
         _update_shared_rows(step)
     except DatabaseError as error:
-        if getattr(error.__cause__, "sqlstate", "") in _CONFLICTS:
+        if (state := getattr(error.__cause__, "sqlstate", "")) == _DUPLICATE:
+            raise _OvertakenError from error
+        if state in _CONFLICTS:
             raise _MustBeAloneError from error
         raise
     finally:

@@ -44,7 +44,7 @@ def locked_assignment(assignment: Assignment) -> Iterator[None]:
 
 
 def in_sitting(assignment: Assignment, work: Callable[[], _Result]) -> _Result:
-    """As `locked_assignment`, but in parallel with other listeners, so `work` may run twice."""
+    """As `locked_assignment`, but in parallel with other listeners, so `work` may run again."""
 
     def step() -> _Result:
         with _fresh(assignment):

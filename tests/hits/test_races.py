@@ -166,8 +166,9 @@ def test_two_listeners_who_type_the_same_new_tag_share_it(collection, monkeypatc
     campaign = launch(collection, "link", tracks=8)
     pair = zip(dealt(campaign, 2), ["violin", "Violins"], strict=True)
     if not retried:
-        monkeypatch.setattr(locking, "_CONFLICTS", ())
+        monkeypatch.setattr(locking, "_DUPLICATE", None)
     met = widen(monkeypatch, spellings, "_tag_of", meet=True)
+    monkeypatch.setattr(locking, "locked", None)  # Neither may hold everyone else up.
     together([lambda s=s, t=t, tag=tag: s.answer(tag, turn=t) for (s, t), tag in pair])
     assert (len(met), Tag.objects.count(), Triple.objects.count()) == (2, 1, 2 if retried else 1)
 
