@@ -188,7 +188,7 @@ def audio_comes_in_ranges(site, page, uploaded):
 
     clips = [path.read_bytes() for path in site.earmark.home.glob("files/**/*.mp3")]
     clip = re.search(r'/audio/[^"/]{20,}[^"]*', page.content())[0]
-    track = f"{Track.objects.get(title=uploaded.stem).get_absolute_url()}audio/"
+    track = f"{Track.objects.get(key=uploaded.stem).get_absolute_url()}audio/"
     for url, stored in {clip: clips, track: [uploaded.read_bytes()]}.items():
         whole = page.evaluate(FETCH, [url, {}])[2]
         assert bytes(whole) in stored

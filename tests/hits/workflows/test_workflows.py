@@ -27,16 +27,16 @@ def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
     run_state_machine_as_test(machine, settings=chosen)
 
 
+@pytest.mark.embedded
 @pytest.mark.parametrize("marketplace", CROWDS)
-@pytest.mark.parametrize(
-    "questions",
-    [
-        pytest.param(None, id="paper", marks=pytest.mark.embedded),
-        pytest.param(EVERY_KIND, id="every kind", marks=pytest.mark.grown),
-    ],
-)
-def test_the_promises_hold(marketplace, questions, request):
-    run(marketplace, request.config.option.workflows, questions=questions)
+def test_the_promises_hold(marketplace, request):
+    run(marketplace, request.config.option.workflows)
+
+
+@pytest.mark.grown
+@pytest.mark.parametrize("marketplace", ["link", "mturk"])  # Answers come in sittings, or in HITs.
+def test_the_promises_hold_with_every_kind_of_question(marketplace, request):
+    run(marketplace, request.config.option.workflows, questions=EVERY_KIND)
 
 
 def quote_the_message(assignment, action, by):
