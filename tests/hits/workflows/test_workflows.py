@@ -11,7 +11,7 @@ from benchmarks._forms import EVERY_KIND
 from tests.hits.workflows.crowds import CROWDS
 from tests.hits.workflows.machine import CampaignMachine
 
-pytestmark = pytest.mark.usefixtures("ready")
+pytestmark = [pytest.mark.usefixtures("ready"), pytest.mark.timeout(900)]
 
 
 def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
