@@ -21,7 +21,7 @@ PAGES = {
     "campaign": 22,
     "campaign (draft)": 11,
     "campaign-assignments": 7,
-    "campaign-audit": 7,
+    "campaign-audit": 6,
     "campaign-catalogue": 5,
     "campaign-consent": 7,
     "campaign-create": 15,

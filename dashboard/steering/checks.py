@@ -181,15 +181,16 @@ def _settled(leads: Iterable[int]) -> tuple[int, int]:
 
 def _leads(campaign: Campaign) -> dict[bool | None, dict[str, Counter[int]]]:
     """Each pair's yeses less its noes, by the model's decision, the tag's label now, and clip."""
-    pairs = list(campaign.pairs.values_list("decided", "clip", "tag"))
-    answers = campaign.rule_set.answers.accepted() if pairs else campaign.rule_set.answers.none()
+    leads: dict[bool | None, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
+    if not (pairs := list(campaign.pairs.values_list("decided", "clip", "tag"))):
+        return leads
+    answers = campaign.rule_set.answers.accepted()
     clip_of = dict(answers.values_list("pk", "clip"))
     lead: Counter[tuple[int, str]] = Counter()
     for answer, rows in rows_of(answers).items():
         for row in rows:
             lead[clip_of.get(answer, 0), row.tag] += {YES: 1, NO: -1}.get(row.text, 0)
     known = find_spellings(campaign.collection, {tag for *_, tag in pairs})
-    leads: dict[bool | None, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
     for decided, clip_id, text in pairs:
         if text not in known or not known[text].tag.hidden:
             label = known[text].tag.label if text in known else text
