@@ -16,7 +16,7 @@ from django.urls import URLPattern, URLResolver, get_resolver, reverse
 from annotation.importing import Source, import_tables
 from annotation.importing.jobs import store_upload
 from annotation.languages.jobs import changes_of, start_change
-from annotation.models import Answer, Collection, Standing, User
+from annotation.models import Answer, Collection, Reliability, Standing, User
 from annotation.rules import Finding
 from annotation.screening import set_gold
 from benchmarks import _stock
@@ -90,6 +90,8 @@ def furnish(owner: User, name: str, *, triples: int, sitting: int = 50) -> Colle
     for clip in collection.clips.order_by("pk")[: 1 + clips // 1000]:
         set_gold(clip, WORDS[:3], by=owner)
     _do(start_training(collection, model="none", max_tags=min(triples // 50, MAX_TAGS)))
+    mistake = [collection.tags.earliest("pk").pk, None, 2]  # The draws give only some people one.
+    Reliability.objects.filter(listener__collection=collection).update(confusions=[mistake])
     return collection
 
 

@@ -1,17 +1,20 @@
 import gc
 import io
 import os
+from functools import cache
 from uuid import uuid4
 
+import botocore.session
 import pytest
 from django.core.files.storage import default_storage
 from django.core.management import call_command
+from django.db import connection
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from annotation.collections import create_collection
 from annotation.models import User
-from tests.stack import stack_environment
+from tests.stack import stack_environment, uses_database
 from tests.strict_templates import template_faults  # noqa: F401
 from tests.support import chromium_options
 
@@ -21,6 +24,8 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 # Playwright keeps an event loop in the test's thread, which Django mistakes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+# Or each of boto3's sessions would parse the same megabytes of service descriptions.
+botocore.session.create_loader = cache(botocore.session.create_loader)
 
 
 def pytest_collection_finish():
@@ -33,6 +38,25 @@ def _own_files(settings, tmp_path_factory):
     settings.MEDIA_ROOT = tmp_path_factory.mktemp("files")
     if stack_environment():
         default_storage.location = uuid4().hex
+
+
+@pytest.fixture(autouse=True)
+def _own_ids(request):
+    """IDs seed draws and break ties, so they must not depend on the tests that ran before.
+
+    On PostgreSQL each table starts at a number of its own, where a mixed-up ID finds nothing.
+    """
+    if not uses_database(request.node):
+        return
+    request.getfixturevalue("db")
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence")
+        else:
+            cursor.execute(
+                "SELECT setval(oid, 1000 + abs(hashtext(relname) % 9000)) FROM pg_class "
+                "WHERE relkind = 'S' AND relname !~ '^(auth|django)_'"
+            )
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
         help="grown: start PostgreSQL, Redis and an S3 stand-in, and run the tests that use them.",
     )
     parser.addoption(
-        "--workflows", type=int, default=4, help="How many runs each state machine makes."
+        "--workflows", type=int, default=6, help="How many runs each state machine makes."
     )
 
 
@@ -68,9 +68,12 @@ def _belongs_to_embedded(item):
 
 
 def _belongs_to_grown(item):
-    marks, fixtures = {mark.name for mark in item.iter_markers()}, set(item.fixturenames)
+    marks = {mark.name for mark in item.iter_markers()}
     if marks & {"grown", "both_stacks"}:
         return True
-    if "embedded" in marks or "browser" in fixtures:
-        return False
-    return "django_db" in marks or bool(fixtures & {"db", "transactional_db", "live_server"})
+    return "embedded" not in marks and "browser" not in item.fixturenames and uses_database(item)
+
+
+def uses_database(item):
+    fixtures = {"db", "transactional_db", "live_server"}.intersection(item.fixturenames)
+    return bool(fixtures or item.get_closest_marker("django_db"))

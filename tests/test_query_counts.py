@@ -52,7 +52,7 @@ PAGES = {
     "jobs": 6,
     "languages": 4,
     "languages-change": 6,
-    "listener": 21,
+    "listener": 22,
     "listener-sittings": 7,
     "listeners": 13,
     "listeners?q=simulated+1": 13,
