@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.apps import apps
 from django.db import DataError, OperationalError, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import AutoField, FileField, Model
@@ -17,6 +16,7 @@ from django.db.utils import ConnectionHandler
 from annotation.models import Clip
 from earmark import processes
 from earmark.backups._format import Report
+from earmark.migrating import create_tables, stored_models
 from jobs.chunking import chunks
 from jobs.errors import InputError
 
@@ -66,8 +66,8 @@ def dump_database(path: Path, report: Report) -> None:
     if connection.vendor == "sqlite":
         copy_sqlite(connection.settings_dict["NAME"], path)
         return
-    migrate_file(path)
     with opened(path) as file, transaction.atomic():
+        create_tables(file)
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         with file.constraint_checks_disabled():
@@ -105,7 +105,7 @@ def named_files(database: BaseDatabaseWrapper) -> set[str]:
     to_be_made = Clip.objects.using(database.alias).filter(from_track=True)
     return {
         name
-        for model in _models()
+        for model in stored_models()
         for field in model._meta.concrete_fields
         if isinstance(field, FileField)
         for name in model._base_manager.using(database.alias).values_list(field.name, flat=True)
@@ -113,13 +113,8 @@ def named_files(database: BaseDatabaseWrapper) -> set[str]:
     } - set(to_be_made.values_list("audio", flat=True))
 
 
-def _models() -> list[type[Model]]:
-    every = apps.get_models(include_auto_created=True)
-    return [model for model in every if model._meta.managed and not model._meta.proxy]
-
-
 def _copy_tables(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, report: Report) -> int:
-    models, changed = _models(), 0
+    models, changed = stored_models(), 0
     tables = [target.ops.quote_name(model._meta.db_table) for model in models]
     # Foreign keys are checked at the commit, so the order of the tables does not matter.
     with transaction.atomic(using=target.alias), target.cursor() as cursor:
@@ -177,7 +172,7 @@ def _without_nul(value: Any) -> Any:
 
 
 def last_ids(database: BaseDatabaseWrapper) -> dict[type[Model], int]:
-    counted = (model for model in _models() if isinstance(model._meta.pk, AutoField))
+    counted = (model for model in stored_models() if isinstance(model._meta.pk, AutoField))
     return {model: last_id(database, model) for model in counted}
 
 

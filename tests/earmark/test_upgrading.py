@@ -1,4 +1,6 @@
+import re
 import sqlite3
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from uuid import uuid4
@@ -7,6 +9,8 @@ from zipfile import ZipFile
 import pytest
 from django.db import connection
 
+from earmark.backups._databases import opened
+from earmark.migrating import create_tables, schema_age
 from tests.processes import Installation
 from tests.stack import stack_environment
 
@@ -50,3 +54,27 @@ def test_commands_that_start_together_migrate_once(tmp_path):
         for said in pool.map(lambda each: each.run("migrate", "--skip-checks"), installations):
             assert "No migrations to apply" in said
     assert not list(tmp_path.rglob("backups"))
+
+
+def describe_tables(database):
+    """Each table's columns and constraints, in any order and under any made-up name."""
+    read, tables = database.introspection, {}
+    with database.cursor() as cursor:
+        for table in read.table_names(cursor):
+            columns = {column.name: column for column in read.get_table_description(cursor, table)}
+            rules = sorted(map(str, read.get_constraints(cursor, table).values()))
+            cursor.execute("SELECT sql FROM sqlite_master WHERE tbl_name = %s", [table])
+            # Introspection leaves out conditions and expressions, so the words are compared too.
+            sql = re.sub(r'INDEX "\w+_[0-9a-f]{8}\w*"', "", str(cursor.fetchall()))
+            tables[table] = columns, rules, Counter(re.findall(r"\w+|[<>=]", sql))
+    return tables
+
+
+@pytest.mark.embedded
+def test_new_tables_are_those_that_the_migrations_make(db, tmp_path):
+    with opened(tmp_path / "new.sqlite3") as new:
+        create_tables(new)
+        assert schema_age(new) == "current"
+        made, migrated = describe_tables(new), describe_tables(connection)
+    assert "annotation_triple" in made
+    assert made == migrated
