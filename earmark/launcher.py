@@ -95,7 +95,9 @@ class Launcher:
         deadline = time.monotonic() + _START_SECONDS
         while time.monotonic() < deadline and self._processes["web"].poll() is None:
             with suppress(httpx.TransportError):
-                httpx.get(f"{self.url}/login/", timeout=_START_SECONDS, trust_env=False)
+                # Plain HTTP need not load the certificates.
+                url = f"{self.url}/login/"
+                httpx.get(url, timeout=_START_SECONDS, trust_env=False, verify=False)
                 return
             time.sleep(0.2)
         raise InputError("The web server did not start. Its own message is above.")

@@ -7,9 +7,9 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 import earmark.celery  # noqa: F401 - names the settings, and lets pages send tasks
+from jobs.garbage import rare_collections
 
-application = get_wsgi_application()
-
-# Or a page that makes many objects would wait while the collector walks all of the loaded code.
-import_module(settings.ROOT_URLCONF)
-gc.freeze()
+with rare_collections():
+    application = get_wsgi_application()
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()  # Or a page that makes many objects would wait while all the code is walked.

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+#: For httpx on loopback. Loading the certificates would take longer than most requests.
+PLAIN_HTTP = {"trust_env": False, "verify": False}
 
 
 def missing(advice):

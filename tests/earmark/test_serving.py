@@ -12,12 +12,12 @@ import pytest
 from annotation.models import Clip
 from tests.annotation.ingest.test_ingest import song
 from tests.processes import Installation, shared_environment
-from tests.support import free_port, wait_for
+from tests.support import PLAIN_HTTP, free_port, wait_for
 
 
 def health(url):
     with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/health", trust_env=False, timeout=60).json()
+        return httpx.get(f"{url}/health", timeout=60, **PLAIN_HTTP).json()
     return {"status": "away", "checks": {}}
 
 
@@ -62,7 +62,7 @@ def test_parts_that_share_no_disk(collection, owner, settings, tmp_path):
             stack.enter_context(machine.running(*command, stderr=output))
         wait_for(lambda: all(health(url)["checks"].get("work_queue") for url in (first, second)))
 
-        http = stack.enter_context(httpx.Client(trust_env=False, timeout=60))
+        http = stack.enter_context(httpx.Client(timeout=60, **PLAIN_HTTP))
         submit(http, f"{first}/login/", {"username": "owner", "password": "correct horse"})
         job = submit(
             http,

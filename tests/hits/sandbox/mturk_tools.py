@@ -4,6 +4,8 @@ import boto3
 import httpx
 from botocore.config import Config
 
+from tests.support import PLAIN_HTTP
+
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 DAY = 86_400
 _SESSION = boto3.Session("sandbox", "sandbox", region_name="us-east-1")
@@ -37,7 +39,7 @@ def create_hit(mturk, **changes):
 
 class Site(httpx.Client):
     def __init__(self, url):
-        super().__init__(base_url=url, headers={"Accept": "application/json"}, trust_env=False)
+        super().__init__(base_url=url, headers={"Accept": "application/json"}, **PLAIN_HTTP)
 
     def accept(self, hit, listener):
         return self.post(f"/hits/{hit['HITId']}/accept", data={"workerId": listener})

@@ -2,6 +2,8 @@
 
 import httpx
 
+from tests.support import PLAIN_HTTP
+
 
 def participant(number):
     return f"{number:024x}"
@@ -9,7 +11,7 @@ def participant(number):
 
 class Participants(httpx.Client):
     def __init__(self, url):
-        super().__init__(base_url=url, headers={"Accept": "application/json"}, trust_env=False)
+        super().__init__(base_url=url, headers={"Accept": "application/json"}, **PLAIN_HTTP)
 
     def start(self, study_id, number):
         return self.post(f"/studies/{study_id}/start", data={"participant": participant(number)})
