@@ -7,17 +7,20 @@ from io import BytesIO
 from typing import Any, Literal
 
 from django.http import FileResponse, Http404
-from ninja import Query
+from django.shortcuts import get_object_or_404
+from ninja import File, Form, Query, UploadedFile
 from pydantic import Field
 
 from annotation.access import MemberRequest
 from annotation.models import Clip as StoredClip
 from annotation.models import Role
+from annotation.tables import ReadOptions
 from annotation.vocabulary import thesaurus
 from dashboard.api._routes import Routes
-from dashboard.api._shapes import Body, Page, Paging, Parameters, Reply, Seed, Switch, each
+from dashboard.api._shapes import Body, Id, Page, Paging, Parameters, Reply, Seed, Switch, each
 from dashboard.api.collections import Clip
 from dashboard.api.jobs import Job
+from dashboard.api.uploads import ColumnsForm
 from modeling import models
 from modeling.cooccurrence.actions import start_analysis
 from modeling.numerics.smoothing import SMOOTHERS
@@ -71,6 +74,16 @@ class ClipLabels(Reply):
     clip: Clip
     labels: list[Label] = Field(description="Empty if the model has not scored the clip.")
     starter: bool = Field(description="They are the pretrained starter's, and use no answer.")
+    simulated: bool
+
+
+class Evaluation(Reply):
+    model: int
+    answered: dict[str, Any] | None = Field(description="As `evaluate --json` prints each part.")
+    unanswered: dict[str, Any] | None
+    all: dict[str, Any] | None = Field(description="Null unless there are both of the others.")
+    notes: list[str] = Field(description="What was guessed or left out.")
+    stale: bool = Field(description="The collection has changed since it scored the clips.")
     simulated: bool
 
 
@@ -181,6 +194,21 @@ def list_labels(request: MemberRequest, query: Query[Paging]) -> Page[ClipLabels
 
     clips = collection.clips.published().select_related("track__artist", "track__album")
     return query.page(request, clips, describe)
+
+
+@routes.add("POST", "/models/{number}/evaluation", role=Role.OWNER)
+def evaluate_model(
+    request: MemberRequest, number: Id, file: File[UploadedFile], form: Form[ColumnsForm]
+) -> Evaluation:
+    """Score a model's labels, and plain votes, against a table of true labels.
+
+    It is any table of tags that an import takes, and it is not stored.
+    """
+    from modeling.training.evaluation import evaluate_upload  # It loads SciPy.
+
+    model = get_object_or_404(request.collection.trained_models.finished(), number=number)
+    found = evaluate_upload(model, file, ReadOptions(columns=form.roles()))
+    return Evaluation(**found, stale=model.stale)
 
 
 @routes.add("GET", "/cooccurrence")

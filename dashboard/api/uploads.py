@@ -32,12 +32,21 @@ class AudioForm(Parameters):
     sync: Switch = Field(False, description="Tracks that are in take these files' names and tags.")
 
 
-class TableForm(Parameters):
+class ColumnsForm(Parameters):
+    columns: list[str] = Field([], description="Corrections to the guess, each `NAME=ROLE`.")
+
+    def roles(self) -> dict[str, str]:
+        corrections = [column.rpartition("=") for column in self.columns]
+        if not all(equals for _, equals, _ in corrections):
+            raise FieldsError({"columns": "Each takes the form NAME=ROLE, such as rater=user."})
+        return {name.strip(): role.strip().lower() for name, _, role in corrections}
+
+
+class TableForm(ColumnsForm):
     kind: Literal["tags", "clips", "features", "merges"] = "tags"
     verbatim: Switch = Field(False, description="Keep each tag exactly as it is.")
     gold: Switch = Field(False, description="The tags are expert labels, and nobody's answers.")
     skip_bad_rows: Switch = Field(False, description="Otherwise one bad row stops the import.")
-    columns: list[str] = Field([], description="Corrections to the guess, each `NAME=ROLE`.")
     header_row: int | None = Field(None, ge=0, le=10**6, description="0 if there is no header.")
     sheet: str = Field("", max_length=100)
     encoding: str = Field("", max_length=40)
@@ -85,15 +94,12 @@ def import_table(request: MemberRequest, file: File[UploadedFile], form: Form[Ta
 
     CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not. The same file again changes nothing.
     """
-    corrections = [column.rpartition("=") for column in form.columns]
-    if not all(equals for _, equals, _ in corrections):
-        raise FieldsError({"columns": "Each takes the form NAME=ROLE, such as rater=user."})
     options = form.model_dump(include={"header_row", "sheet", "encoding", "decimal"})
     more = TagsReadingForm(form.model_dump(include={"questions", "format", "recording"}))
     if not more.is_valid():
         raise FieldsError({name: str(errors[0]) for name, errors in more.errors.items()})
     options |= {name: value for name, value in more.options().items() if value}
-    options["columns"] = {name.strip(): role.strip().lower() for name, _, role in corrections}
+    options["columns"] = form.roles()
     upload = store_upload(request.collection, file, name=file.name or "A table", kind=form.kind)
     choices = form.model_dump(include={"verbatim", "gold", "skip_bad_rows"})
     return Job.of(start_import(upload, options, by=request.user, **choices), request.role)

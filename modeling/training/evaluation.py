@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
+from django.core.files import File
 
-from annotation.importing.experts import Truth
+from annotation.importing import Source
+from annotation.importing.experts import Truth, read_truth
+from annotation.tables import ReadOptions
 from jobs.errors import InputError
+from jobs.scratch import scratch_folder
 from modeling.data.arrays import load_arrays
 from modeling.data.experts import as_table, find_columns
 from modeling.models import TrainedModel
@@ -74,6 +78,14 @@ def evaluate(model: TrainedModel, truth: Truth) -> dict[str, Any]:
             )
     simulated = model.simulated or model.collection.simulated
     return {"model": model.number, "simulated": simulated, **found, "notes": notes}
+
+
+def evaluate_upload(model: TrainedModel, file: File, options: ReadOptions) -> dict[str, Any]:
+    with scratch_folder() as folder:
+        with (folder / "truth").open("wb") as copy:
+            copy.writelines(file.chunks())
+        source = Source(folder / "truth", "tags", options, name=file.name or "A table")
+        return evaluate(model, read_truth(model.collection, source))
 
 
 def as_tables(result: dict[str, Any]) -> list[tuple[str, list[list[str]], dict[str, Any]]]:

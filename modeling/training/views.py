@@ -12,12 +12,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import MemberRequest, collection_view, go_back, paginate, require_role
-from annotation.importing import Source
-from annotation.importing.experts import read_truth, remove_expert_labels
+from annotation.importing.experts import remove_expert_labels
 from annotation.models import Collection, ExpertLabels, Role
+from annotation.tables import ReadOptions
 from jobs.errors import InputError
 from jobs.models import Job
-from jobs.scratch import scratch_folder
 from modeling.data.corrections import Corrections
 from modeling.data.weights import keep_weights
 from modeling.figures import figure_response
@@ -194,16 +193,12 @@ def scores(request: MemberRequest, collection: Collection, number: int) -> HttpR
 @require_POST
 @collection_view(Role.OWNER)
 def evaluate_page(request: MemberRequest, collection: Collection, number: int) -> HttpResponse:
-    from modeling.training.evaluation import as_tables, evaluate  # It loads SciPy.
+    from modeling.training.evaluation import as_tables, evaluate_upload  # It loads SciPy.
 
     model, file = find_model(collection, number), request.FILES.get("file")
     if not isinstance(file, UploadedFile):
         raise InputError("Choose a table of true labels first.")
-    with scratch_folder() as folder:
-        with (folder / "truth").open("wb") as copy:
-            copy.writelines(file.chunks())
-        truth = read_truth(collection, Source(folder / "truth", name=file.name or "A table"))
-    result = evaluate(model, truth)
+    result = evaluate_upload(model, file, ReadOptions())
     context = {"model": model, "name": file.name, "tables": as_tables(result)}
     return render(request, "modeling/evaluation.html", context | {"notes": result["notes"]})
 

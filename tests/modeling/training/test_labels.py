@@ -10,12 +10,13 @@ from django.urls import reverse
 
 from annotation.importing import Source
 from annotation.importing.experts import read_truth
-from annotation.models import Answer, ExpertLabels, Listener, Reliability
+from annotation.models import Answer, ExpertLabels, Listener, Reliability, Role
 from annotation.withdrawal import withdraw_listener
 from modeling.models import Layer, TrainedModel
 from modeling.training.actions import active_model
 from modeling.training.labels import probabilities
 from modeling.training.releasing import infer_from_split
+from tests.dashboard.api.caller import Caller
 from tests.factories import make_clips
 
 MOODS, CLIPS, ANSWERED = ["calm", "joy", "rage"], 60, 54
@@ -107,6 +108,11 @@ def test_a_choice_and_a_scale_from_import_to_every_output(
     assert (
         "0.667 (" in owner_client.post(reverse("model-evaluate", args=[moods.slug, 1]), upload).text
     )
+    api, odd = Caller.with_role(moods, Role.OWNER), truth.read_bytes().replace(b"tag", b"x", 1)
+    form = {"file": SimpleUploadedFile("table.csv", odd), "columns": ["x=tag"]}
+    assert api("POST", "models/1/evaluation", form=form) == result | {"stale": False}
+    form = {"file": SimpleUploadedFile("table.csv", b"clip,tag\nc99,joy\n")}
+    assert "labels no clip" in api("POST", "models/1/evaluation", form=form, status=400)["detail"]
     assert not ExpertLabels.objects.exists()
 
     page = owner_client.get(reverse("listener", args=[moods.slug, listener("cy").pk])).text
