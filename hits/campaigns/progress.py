@@ -10,6 +10,7 @@ from django.utils import timezone
 from annotation import screening
 from annotation.models import Answer, Clip, Collection
 from annotation.rules import RULE_TITLES
+from hits.marketplace import marketplace_of
 from hits.models import Assignment, Bonus, Campaign, Slot, Turn
 
 __all__ = ["CampaignProgress", "campaign_progress"]
@@ -49,6 +50,15 @@ def campaign_progress(campaign: Campaign) -> CampaignProgress:
     return CampaignProgress(
         **states, accepted=_answers(campaign).count() - rejected, rejected=rejected
     )
+
+
+def beyond_budget(campaign: Campaign, progress: CampaignProgress) -> int:
+    """How many of the answers on offer the budget can no longer buy, as after paying for spam."""
+    cost, answers = marketplace_of(campaign).price
+    if not (cost and campaign.live):
+        return 0
+    affordable = (campaign.uncommitted + campaign.reserved) // cost * answers
+    return max(0, progress.open + progress.leased - affordable)
 
 
 def rejections_by_rule(campaign: Campaign) -> list[tuple[str, int]]:

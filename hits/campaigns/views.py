@@ -51,11 +51,13 @@ def detail(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     where, pay = addresses(), measured_pay(campaign)
     sandboxes = {"mturk": where.mturk_sandbox, "prolific": where.prolific_sandbox}
     link = where.site + reverse("join", args=[campaign.token])
+    counts = progress.campaign_progress(campaign)
     return campaign_page(
         request,
         campaign,
         "progress",
-        progress=progress.campaign_progress(campaign),
+        progress=counts,
+        beyond_budget=progress.beyond_budget(campaign, counts),
         pay=pay,
         plan=replan(campaign, pay) if pay and campaign.pilot_tracks else None,
         rejections=progress.rejections_by_rule(campaign),

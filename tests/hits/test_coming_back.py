@@ -164,3 +164,12 @@ def test_the_owner_is_told_of_work_that_the_budget_holds_back(collection, owner_
     assert "3 answers are held back" in owner_client.get(campaign.get_absolute_url()).text
     campaigns.extend_campaign(campaign, budget=60)
     assert "held back" not in owner_client.get(sync(campaign).get_absolute_url()).text
+
+
+def test_the_owner_is_told_when_rejected_work_leaves_the_budget_short(collection, owner_client):
+    campaign = launch(collection, "link", tracks=2, reward=10, budget=60)
+    assert "falls short" not in owner_client.get(campaign.get_absolute_url()).text
+    Sitter(join_link(campaign)).answer(SPAM)
+    assert "falls short by 1 of" in owner_client.get(sync(campaign).get_absolute_url()).text
+    campaigns.extend_campaign(campaign, budget=70)
+    assert "falls short" not in owner_client.get(sync(campaign).get_absolute_url()).text
