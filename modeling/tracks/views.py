@@ -92,7 +92,10 @@ def show_clip(request: MemberRequest, clip: Clip) -> HttpResponse:
     }
     if request.role >= Role.REVIEWER and not collection.archived:
         context |= answer_form(request, clip, [vote.label for vote in given])
-        if "task" in request.GET:  # They are going from clip to clip.
+        going_on = "task" in request.GET  # From clip to clip.
+        results = given or context["figures"] or context["spans"]
+        context["form_first"] = going_on or request.method == "POST" or not results
+        if going_on:
             context["menu_current"] = reverse("tagging", args=[collection.slug])
     return render(request, "modeling/clip.html", context)
 
