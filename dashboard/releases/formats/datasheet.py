@@ -102,9 +102,7 @@ class Statements:
         )
         self.per_item = _per_item(facts["answers_per_clip"])
         self.exclusions = f"{counts['rejected']:,} of {counts['answers']:,} answers were rejected."
-        self.tag_agreement = _agreement(facts["agreement"]) * bool(
-            facts["agreement"] or not questions
-        )
+        self.tag_agreement = _agreement(facts["agreement"], beside_questions=bool(questions))
         self.agreement = _join(
             self.tag_agreement,
             *(
@@ -185,14 +183,17 @@ def _per_item(facts: Facts | None) -> str:
     )
 
 
-def _agreement(facts: Facts | None) -> str:
-    if not facts:
-        return "Agreement cannot be measured: it takes clips with answers from two named listeners."
-    return (
-        f"Krippendorff's alpha with the MASI distance is {_estimate(facts)}, over "
-        f"{facts['answers']:,} accepted answers about {facts['units']:,} clips or tracks that "
-        "have two or more."
-    )
+def _agreement(facts: Facts | None, *, beside_questions: bool) -> str:
+    if facts:
+        return _join(
+            f"Krippendorff's alpha with the MASI distance is {_estimate(facts)}, over "
+            f"{facts['answers']:,} accepted answers about {facts['units']:,} clips or tracks that "
+            "have two or more.",
+            "That leaves out answers to questions, each of which has its own." * beside_questions,
+        )
+    if beside_questions:
+        return ""
+    return "Agreement cannot be measured: it takes clips with answers from two named listeners."
 
 
 def _estimate(alpha: Facts | None) -> str:
