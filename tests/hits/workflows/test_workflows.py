@@ -34,7 +34,7 @@ def test_the_promises_hold(marketplace, request):
 
 
 @pytest.mark.grown
-@pytest.mark.parametrize("marketplace", ["link", "mturk"])  # Answers come in sittings, or in HITs.
+@pytest.mark.parametrize("marketplace", CROWDS)
 def test_the_promises_hold_with_every_kind_of_question(marketplace, request):
     run(marketplace, request.config.option.workflows, questions=EVERY_KIND)
 
