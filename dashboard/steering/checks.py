@@ -14,7 +14,7 @@ from annotation.questions import NO, YES
 from annotation.questions.actions import rows_of
 from annotation.vocabulary.spellings import find_spellings
 from hits.campaigns.actions import create_campaign
-from hits.campaigns.planning import quote_campaign
+from hits.campaigns.planning import suggest_budget
 from hits.marketplace import marketplace_class
 from hits.models import Campaign, Pair
 from hits.wording import sentence
@@ -220,6 +220,6 @@ def _draft(
     store_pairs(campaign, pairs)
     if not audit:
         rank_clips(worth_by_clip(pairs), pairs)
-    campaign.budget = quote_campaign(campaign).with_reposts
+    suggest_budget(campaign)
     campaign.save(update_fields=["budget"])
     return campaign

@@ -13,7 +13,7 @@ from hits.campaigns.access import campaign_action, campaign_view
 from hits.campaigns.actions import copy_campaign, delete_draft
 from hits.campaigns.builder import Builder
 from hits.campaigns.forms import CampaignForm
-from hits.campaigns.planning import quote_campaign
+from hits.campaigns.planning import Quote, quote_campaign, suggest_budget
 from hits.campaigns.preflight import check_campaign, launch_if_ready
 from hits.campaigns.presets import PRESETS, estimate_seconds, start_from
 from hits.marketplace import MARKETPLACES, marketplace_class, marketplace_of
@@ -40,17 +40,15 @@ def create(request: MemberRequest, collection: Collection, marketplace: str) -> 
         start_from(campaign, preset)
     if request.GET:  # Another page may link here with settings filled in.
         CampaignForm(campaign, request.GET).fill(only=request.GET)
-    campaign.budget = quote_campaign(campaign).with_reposts
-    return _form_page(request, campaign)
+    return _form_page(request, campaign, suggest_budget(campaign))
 
 
 @campaign_view(Role.OWNER)
 def edit(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     if campaign.state != Campaign.State.DRAFT:
         return redirect(campaign)
-    if campaign.budget_follows:
-        campaign.budget = quote_campaign(campaign).with_reposts
-    return _form_page(request, campaign)
+    quote = suggest_budget(campaign) if campaign.budget_follows else quote_campaign(campaign)
+    return _form_page(request, campaign, quote)
 
 
 @collection_action(Role.OWNER)
@@ -59,7 +57,7 @@ def quote(request: MemberRequest, collection: Collection, marketplace: str) -> H
     if (pk := request.GET.get("draft", "")).isdecimal() and len(pk) < 19:
         campaign = collection.campaigns.filter(pk=pk).first() or campaign
     form = CampaignForm(campaign, request.POST)
-    return render(request, "campaigns/replanned.html", _plan(form))
+    return render(request, "campaigns/replanned.html", _plan(form, form.quote()))
 
 
 @collection_action(Role.OWNER)
@@ -117,7 +115,7 @@ def _blank(collection: Collection, marketplace: str) -> Campaign:
     return Campaign(collection=collection, marketplace=marketplace, **defaults)
 
 
-def _form_page(request: MemberRequest, campaign: Campaign) -> HttpResponse:
+def _form_page(request: MemberRequest, campaign: Campaign, quote: Quote) -> HttpResponse:
     form = CampaignForm(campaign, request.POST or None, request.FILES or None)
     known = campaign.task.gold_answers.count() if campaign.pk and campaign.task else 0
     if form.is_bound and form.save():
@@ -125,7 +123,7 @@ def _form_page(request: MemberRequest, campaign: Campaign) -> HttpResponse:
             lost = "Some gold or practice answers do not fit the new questions. Give them again."
             messages.warning(request, lost)
         return redirect(campaign)
-    context: dict[str, Any] = _plan(form) | {
+    context: dict[str, Any] = _plan(form, form.quote() if form.is_bound else quote) | {
         "marketplace": marketplace_of(campaign),
         "builder": form.builder,
         "kinds": KINDS,
@@ -140,9 +138,9 @@ def _form_page(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     return render(request, "campaigns/form.html", context)
 
 
-def _plan(form: CampaignForm) -> dict[str, Any]:
+def _plan(form: CampaignForm, quote: Quote) -> dict[str, Any]:
     """For the cost and the preview."""
-    quote, campaign = form.quote(), form.campaign
+    campaign = form.campaign
     return {
         "form": form,
         "quote": quote,

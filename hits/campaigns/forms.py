@@ -14,7 +14,7 @@ from annotation.screening.forms import DictionaryField
 from annotation.text import split_tags
 from hits.campaigns.actions import save_draft
 from hits.campaigns.builder import Builder
-from hits.campaigns.planning import Quote, policy_of, quote_campaign
+from hits.campaigns.planning import Quote, policy_of, quote_campaign, suggest_budget
 from hits.campaigns.presets import estimate_seconds, fitting_consent, set_questions
 from hits.marketplace import marketplace_of
 from hits.models import Campaign
@@ -240,8 +240,6 @@ class CampaignForm(forms.Form):
 
     def quote(self) -> Quote:
         """Of the plan as typed. A budget or a time that is still the suggested one follows it."""
-        if not self.is_bound:
-            return quote_campaign(self.campaign)
         campaign, policy = self.fill(), self._policy
         if self.cleaned_data.get("policy", policy.name) != policy.name:
             policy = Policy.named(self.cleaned_data["policy"])
@@ -249,7 +247,7 @@ class CampaignForm(forms.Form):
             campaign.seconds_per_answer = estimate_seconds(campaign)
         campaign.budget_follows = self.data.get("suggested") == self.data.get("budget", "")
         if campaign.budget_follows:
-            campaign.budget = quote_campaign(campaign, policy=policy).with_reposts
+            return suggest_budget(campaign, policy=policy)
         return quote_campaign(campaign, policy=policy)
 
     def save(self) -> bool:

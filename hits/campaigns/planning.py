@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from statistics import median
 
@@ -172,6 +172,13 @@ def quote_campaign(campaign: Campaign, *, policy: Policy | None = None) -> Quote
         gold=total.gold,
         first_track=sizes[0] if sizes else 0,
     )
+
+
+def suggest_budget(campaign: Campaign, *, policy: Policy | None = None) -> Quote:
+    """Give a draft the budget that covers its plan and its reposts, and quote it so."""
+    quote = quote_campaign(campaign, policy=policy)
+    campaign.budget = quote.with_reposts
+    return replace(quote, affordable_tracks=quote.tracks)
 
 
 def quote_extension(campaign: Campaign, *, more_tracks: int, more_listeners: int) -> Extension:
