@@ -28,9 +28,10 @@ _EXAMPLES = 8
 _LEAST_WAIT = timedelta(minutes=1)
 _WAIT_FACTOR = 50  # So counting takes at most about a fiftieth of one worker's time.
 _PLACE = ("answer__clip", "answer__clip__track", "answer__track")
-# A listener uses a tag once in an answer, however they spell it; pooled counts add up.
-TIMES_GIVEN = Count("answer", distinct=True, filter=Q(answer__listener__isnull=False)) + Sum(
-    "count", filter=Q(answer__listener=None), default=0
+_POOLED = Q(answer__listener=None, answer__task=None)
+# An answer uses a tag once, however it spells it; pooled counts add up.
+TIMES_GIVEN = Count("answer", distinct=True, filter=~_POOLED) + Sum(
+    "count", filter=_POOLED, default=0
 )
 
 

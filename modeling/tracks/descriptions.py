@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 
 from annotation.models import Answer, Clip, Triple
+from annotation.vocabulary.census import TIMES_GIVEN
 from modeling.data.asked import read_task_cells
 from modeling.training.scores import ModelTag
 
@@ -37,10 +38,8 @@ def count_votes(clips: Sequence[Clip]) -> dict[int, list[Vote]]:
     """By clip ID, the commonest first. An answer for a whole track holds for each of its clips."""
     tags = ("spelling__tag", "spelling__tag__label", "spelling__tag__key")
     rows = _triples(clips).values_list("answer__clip", "answer__track", *tags)
-    pooled = Q(answer__listener=None, answer__task=None)
-    votes = Count("answer", distinct=True, filter=~pooled) + Sum("count", filter=pooled, default=0)
     said: dict[Any, Counter[tuple[int, str, str]]] = defaultdict(Counter)
-    for clip_id, track_id, tag, label, key, count in rows.annotate(votes=votes):
+    for clip_id, track_id, tag, label, key, count in rows.annotate(votes=TIMES_GIVEN):
         said[clip_id, track_id][tag, label, key] = count
     found = {}
     for clip in clips:

@@ -4,11 +4,11 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.models import Census
+from annotation.models import Answer, Census
 from annotation.screening import override_verdict
-from annotation.vocabulary import census, hide_tags
+from annotation.vocabulary import census, hide_tags, merge_tags
 from annotation.vocabulary.census import TagCounter, take_due_censuses
-from tests.factories import make_answer, make_clips
+from tests.factories import make_answer, make_clips, make_responses
 
 NOTE = "counted in the background"
 
@@ -89,3 +89,12 @@ def test_a_hidden_tag_leaves_the_overview_at_once(collection, clips, large):
 def test_a_small_collection_is_always_counted_as_it_stands(collection, clips):
     take_due_censuses()
     assert not Census.objects.exists()
+
+
+def test_an_unnamed_answer_to_a_task_gives_a_merged_tag_once(collection):
+    (clip,) = make_clips(collection, clips=1, audio=None)
+    make_responses(clip, "ann", words="rock, harp")
+    Answer.objects.update(listener=None)
+    rock, harp = collection.tags.order_by("-key")
+    merge_tags(rock, [harp], by=None)
+    assert counted(collection)["commonest"] == [("rock", 1)]
