@@ -111,6 +111,8 @@ class Visitor:
             if route.name in ("replace_audio", "download_track"):
                 upload = {"answers": "keep", "file": ContentFile(b"", "a.txt")}
                 body = encode_multipart(BOUNDARY, upload)
+            elif route.name == "evaluate_model":
+                body = encode_multipart(BOUNDARY, {"file": ContentFile(b"", "a.txt")})
             for method in ["GET", "POST", *["PUT", "PATCH", "DELETE"] * route.in_api]:
                 reply = self.send(method, path, body)
                 if reply.status != 405:
