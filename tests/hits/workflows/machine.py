@@ -2,7 +2,6 @@
 
 import random
 import tempfile
-from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -232,12 +231,16 @@ class CampaignMachine(RuleBasedStateMachine):
     def every_waiting_item_has_an_action_that_works(self):
         for item in _pick_few(needing_a_person(self.collection).order_by("pk"), self.steps):
             with _rolled_back():
-                page, tried = item.get_absolute_url(), Counter()
+                waiting, tried = needing_a_person(self.collection).filter(pk=item.pk), []
+                buttons = self.owner.buttons(item.get_absolute_url())
                 for label in ["Decline", "Approve", "Leave the", "Reject", "Cancel it"]:
-                    if needing_a_person(self.collection).filter(pk=item.pk).exists():
-                        tried[label] += bool(self.owner.press(page, label))
-                waits = needing_a_person(self.collection).filter(pk=item.pk).exists()
-                assert not waits, f"No button clears {vars(item)}; tried {+tried}."
+                    if button := next((b for b in buttons if b.label.startswith(label)), None):
+                        tried.append(label)
+                        self.owner.client.post(button.action, button.fields | button.own)
+                        if not waiting.exists():
+                            break
+                        buttons = self.owner.buttons(item.get_absolute_url())
+                assert not waiting.exists(), f"No button clears {vars(item)}; tried {tried}."
 
     @invariant()
     def no_role_sees_what_it_may_not(self):
