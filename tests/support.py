@@ -27,6 +27,7 @@ def find_program(*names, advice):
 def chromium_options():
     """Playwright's options for launching the system's Chromium."""
     path = find_program(
+        "chromium-headless-shell",  # The same engine, without a window for each page to pay for.
         "chromium",
         "chromium-browser",
         "google-chrome",
