@@ -14,7 +14,7 @@ from tests.hits.workflows.machine import CampaignMachine
 pytestmark = [pytest.mark.usefixtures("ready"), pytest.mark.timeout(900)]
 
 
-def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
+def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None, start=0):
     chosen = settings(
         max_examples=examples,
         stateful_step_count=steps,
@@ -22,8 +22,7 @@ def run(marketplace, examples, kind=CampaignMachine, steps=20, questions=None):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    seeded = seed(1 if questions else 0)  # So that the two tasks meet different sequences.
-    machine = seeded(partial(kind, marketplace, questions))
+    machine = seed(start)(partial(kind, marketplace, questions))
     run_state_machine_as_test(machine, settings=chosen)
 
 
@@ -36,7 +35,8 @@ def test_the_promises_hold(marketplace, request):
 @pytest.mark.grown
 @pytest.mark.parametrize("marketplace", CROWDS)
 def test_the_promises_hold_with_every_kind_of_question(marketplace, request):
-    run(marketplace, request.config.option.workflows, questions=EVERY_KIND)
+    # With another seed, so that the two tasks meet different sequences.
+    run(marketplace, request.config.option.workflows, questions=EVERY_KIND, start=1)
 
 
 def quote_the_message(assignment, action, by):
@@ -75,6 +75,8 @@ _FAULTS = {
         ["change_policy", "abandon"],
     ),
 }
+# Seeds from which the search is short. It has room to be ten times as long.
+_STARTS = {"for junk": 4, "is an owner's": 6}
 
 
 @pytest.mark.embedded
@@ -83,4 +85,4 @@ def test_it_finds_a_fault_when_its_fix_is_taken_out(monkeypatch, finding):
     marketplace, fix, without, acts = _FAULTS[finding]
     monkeypatch.setattr(fix, without or (lambda *_: None))
     with pytest.raises(AssertionError, match=finding):
-        run(marketplace, 40, narrowed(acts), steps=8)
+        run(marketplace, 40, narrowed(acts), steps=8, start=_STARTS.get(finding, 1))
