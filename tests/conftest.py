@@ -91,7 +91,7 @@ def command(db):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    options = chromium_options()
+    options = chromium_options(light=True)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(**options)
         yield chromium

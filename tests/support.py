@@ -24,10 +24,13 @@ def find_program(*names, advice):
     return next(filter(None, map(shutil.which, names)), None) or missing(advice)
 
 
-def chromium_options():
-    """Playwright's options for launching the system's Chromium."""
+def chromium_options(*, light=False):
+    """Playwright's options for launching the system's Chromium.
+
+    The `light` one is the same engine for less, with no profile and no cache for Back.
+    """
     path = find_program(
-        "chromium-headless-shell",  # The same engine, without a window for each page to pay for.
+        *["chromium-headless-shell"] * light,
         "chromium",
         "chromium-browser",
         "google-chrome",
