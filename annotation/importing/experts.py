@@ -18,6 +18,7 @@ from annotation.questions import NO, YES, Row, by_question
 from annotation.questions.reach import reaches
 from annotation.tables import Problems, RowError, Table, TagRow, read_tags
 from annotation.tables._opening import open_tables
+from annotation.text import counted
 from jobs.errors import InputError
 
 
@@ -32,8 +33,8 @@ class Truth(NamedTuple):
     def left_out(self) -> str:
         names = ", ".join(f"“{name}”" for name in self.strangers[:3])
         said = (
-            f"Left out: {len(self.strangers):,} clips or tracks that are not here, such as {names}."
-            " A clip's ID is on its page."
+            f"Left out: {counted(len(self.strangers), 'ID')} that no clip or track here has, such "
+            f"as {names}. A clip's ID is on its page."
         )
         return said if self.strangers else ""
 

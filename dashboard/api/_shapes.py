@@ -143,7 +143,8 @@ def refuse(request: HttpRequest, error: Exception | type[Exception]) -> JsonResp
             status = error.status_code
             detail += f": {error.__cause__}." if error.__cause__ else ""
         case Http404():
-            status, detail = 404, detail or STATUSES[404]
+            stock = not detail or detail.endswith("matches the given query.")  # It names a class.
+            status, detail = 404, STATUSES[404] if stock else detail
         case PermissionDenied():
             status = 403
     body = Error(detail=detail, fields=getattr(error, "fields", {}))

@@ -79,7 +79,10 @@ class ClipLabels(Reply):
 
 class Evaluation(Reply):
     model: int
-    answered: dict[str, Any] | None = Field(description="As `evaluate --json` prints each part.")
+    answered: dict[str, Any] | None = Field(
+        description="For clips with answers: `methods` (`model`, `majority`, `any`, and `gain`, "
+        "the first less the second), `calibration_error` and `tags`."
+    )
     unanswered: dict[str, Any] | None
     all: dict[str, Any] | None = Field(description="Null unless there are both of the others.")
     notes: list[str] = Field(description="What was guessed or left out.")
@@ -202,7 +205,8 @@ def evaluate_model(
 ) -> Evaluation:
     """Score a model's labels, and plain votes, against a table of true labels.
 
-    It is any table of tags that an import takes, and it is not stored.
+    It is any table of tags that an import takes, such as one with the columns `clip` and `tag`.
+    It is not stored.
     """
     from modeling.training.evaluation import evaluate_upload  # It loads SciPy.
 

@@ -1,4 +1,3 @@
-import json
 import zipfile
 from argparse import ArgumentParser
 from contextlib import closing
@@ -13,12 +12,11 @@ from annotation.importing._preview import fields_of, preview_table
 from annotation.importing.jobs import store_upload
 from annotation.library.actions import formerly_called
 from annotation.models import Collection
-from annotation.questions import read_questions
-from annotation.tables import ROLES, Kind, Limits, ReadOptions
+from annotation.tables import Kind, Limits, ReadOptions
 from annotation.tables._files import members
 from annotation.tables._opening import open_tables
-from annotation.tables.formats import FORMATS
-from annotation.text import decode, keyer_for
+from annotation.tables.arguments import add_reading_arguments, reading_options
+from annotation.text import keyer_for
 from jobs.errors import InputError
 from jobs.scratch import scratch_folder
 
@@ -30,9 +28,6 @@ class Command(CollectionCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("tags", nargs="?", metavar="FILE", help="A table, another tool's file, or a folder.")
-        add("--questions", metavar="FILE", help="A task as JSON. Each key names a column.")
-        add("--recording", metavar="TRACK", help="The track of a file that covers one recording.")
-        add("--from", dest="format", metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.")
         add("--gold", action="store_true", help="FILE holds expert labels, and no answers.")
         add("--clips", metavar="FILE", help="A catalogue of clips or tracks.")
         add("--features", metavar="FILE", help="Numbers for each clip, in place of audio.")
@@ -41,18 +36,11 @@ class Command(CollectionCommand):
         add("--skip-bad-rows", action="store_true", help="Import the rows that can be read.")
         self.add_language(parser)
         add("--dry-run", action="store_true", help="Show how the first rows would be read.")
-        add = parser.add_argument_group(
-            "correcting a guess",
-            "These apply to the first file. Put clips:, features: or merges: before a value to "
-            "apply it to that file.",
-        ).add_argument
-        roles = ", ".join([*ROLES["tags"], "ignore"])
-        many: dict[str, Any] = {"action": "append", "default": []}
-        add("--column", metavar="NAME=ROLE", help=f"Roles in a table of tags: {roles}.", **many)
-        add("--header-row", metavar="N", help="The header's row; 0 if there is none.", **many)
-        add("--sheet", metavar="NAME", help="A workbook's sheet.", **many)
-        add("--encoding", metavar="NAME", help="Such as cp1251 or shift_jis.", **many)
-        add("--decimal", metavar="MARK", help="The decimal mark: . or ,", **many)
+        add_reading_arguments(
+            parser,
+            scope="These apply to the first file. Put clips:, features: or merges: before a value "
+            "to apply it to that file.",
+        )
         self.add_background(parser)
         self.add_json(parser)
 
@@ -66,11 +54,7 @@ class Command(CollectionCommand):
                 raise InputError(f"{path} is not a file.")
         if options["gold"] and list(paths) != ["tags"]:
             raise InputError("--gold takes one file of labels. Import the other files first.")
-        corrections = _corrections(list(paths), options)
-        if about_tags := _about_tags(options):
-            if "tags" not in paths:
-                raise InputError("--questions, --from and --recording describe a file of tags.")
-            corrections["tags"] |= about_tags
+        corrections = reading_options(list(paths), options)
         known = Collection.objects.filter(name=options["collection"].strip()).first()
         if not known and (renamed := formerly_called(name := options["collection"].strip())):
             self.warn(f"“{name}” is now called “{renamed}”, so this is for a new collection.")
@@ -141,36 +125,3 @@ def _zipped(folder: Path, path: Path) -> Path:
         for member in members(folder, Limits()):
             archive.write(folder / member, member)
     return path
-
-
-def _about_tags(options: dict[str, Any]) -> dict[str, Any]:
-    chosen = {name: options[name] for name in ("format", "recording") if options[name]}
-    if name := options["questions"]:
-        try:
-            chosen["questions"] = json.loads(decode(Path(name).read_bytes())[0])
-        except OSError as error:
-            raise InputError(f"{name} cannot be read: {error.strerror}.") from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} is not valid JSON: {error}.") from None
-        read_questions(chosen["questions"], verify=False)
-    return chosen
-
-
-def _corrections(kinds: list[Kind], options: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    chosen: dict[str, dict[str, Any]] = {kind: {} for kind in kinds}
-    for option in ("column", "header_row", "sheet", "encoding", "decimal"):
-        for value in options[option]:
-            kind, colon, rest = value.partition(":")
-            kind, value = (kind, rest) if colon and kind in chosen else (kinds[0], value)
-            if option == "column":
-                name, equals, role = value.rpartition("=")
-                if not equals:
-                    raise InputError(f"--column takes NAME=ROLE, such as “{value}=user”.")
-                chosen[kind].setdefault("columns", {})[name.strip()] = role.strip().lower()
-            elif option == "header_row":
-                if not value.isdecimal():
-                    raise InputError(f"--header-row takes a row's number, not “{value}”.")
-                chosen[kind][option] = int(value)
-            else:
-                chosen[kind][option] = value
-    return chosen

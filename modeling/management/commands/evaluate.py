@@ -7,6 +7,7 @@ from annotation.commands import CollectionCommand
 from annotation.importing import Source
 from annotation.importing.experts import read_truth
 from annotation.tables import ReadOptions
+from annotation.tables.arguments import add_reading_arguments, reading_options
 from jobs.errors import InputError
 from modeling.training.actions import REFRESH, REFRESH_TITLE, require_active_model
 from modeling.training.evaluation import as_tables, evaluate
@@ -19,7 +20,7 @@ class Command(CollectionCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("--truth", required=True, metavar="FILE", help="A table that `import_tags` could read.")
-        add("--column", metavar="NAME=ROLE", action="append", default=[], help="As in an import.")
+        add_reading_arguments(parser)
         self.add_json(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -27,10 +28,7 @@ class Command(CollectionCommand):
         model = require_active_model(collection)
         if not path.exists():
             raise InputError(f"{path} is not a file.")
-        if not all("=" in each for each in options["column"]):
-            raise InputError("--column takes NAME=ROLE, such as “genre=tag”.")
-        pairs = (each.rpartition("=") for each in options["column"])
-        reading = ReadOptions(columns={name.strip(): role.strip() for name, _, role in pairs})
+        reading = ReadOptions(**reading_options(["tags"], options)["tags"])
         truth = read_truth(collection, Source(path, "tags", reading))
         if model.stale or not model.decisions:
             self.perform(

@@ -104,6 +104,9 @@ def test_a_choice_and_a_scale_from_import_to_every_output(
     assert list(result["unanswered"]["methods"]) == ["model"]
     assert "“c99”" in result["notes"][0]
     assert "0.667 (" in command("evaluate", "-c", "Songs", "--truth", truth)
+    bare = write(*truth.read_text().splitlines()[1:], name="bare.csv")
+    roles = ["--header-row=0", "--column=column 1=clip", "--column=column 2=tag"]
+    assert "0.667 (" in command("evaluate", "-c", "Songs", "--truth", bare, *roles)
     upload = {"file": SimpleUploadedFile("truth.csv", truth.read_bytes())}
     assert (
         "0.667 (" in owner_client.post(reverse("model-evaluate", args=[moods.slug, 1]), upload).text
@@ -113,6 +116,7 @@ def test_a_choice_and_a_scale_from_import_to_every_output(
     assert api("POST", "models/1/evaluation", form=form) == result | {"stale": False}
     form = {"file": SimpleUploadedFile("table.csv", b"clip,tag\nc99,joy\n")}
     assert "labels no clip" in api("POST", "models/1/evaluation", form=form, status=400)["detail"]
+    assert "no such thing" in api("POST", "models/9/evaluation", form=form, status=404)["detail"]
     assert not ExpertLabels.objects.exists()
 
     page = owner_client.get(reverse("listener", args=[moods.slug, listener("cy").pk])).text
