@@ -8,6 +8,7 @@ from annotation.access import MemberRequest, collection_action, collection_view
 from annotation.models import Clip, Collection, Role
 from annotation.questions import Fields
 from annotation.questions.actions import scene_of
+from annotation.templatetags.earmark import clock
 from jobs.errors import InputError
 from modeling.tagging.actions import (
     answer_clip,
@@ -27,7 +28,7 @@ def start(request: MemberRequest, collection: Collection) -> HttpResponse:
     mine = own_answers(collection, choose_task(request, open_tasks(collection)), request.user)
     clips = collection.clips.playable().select_related("track")
     if clip := clips.exclude(pk__in=mine.values("clip")).first() or clips.first():
-        return show_clip(request, clip)
+        return show_clip(request, clip, going_on=True)
     return render(request, "tagging/empty.html")
 
 
@@ -56,8 +57,14 @@ def _save(request: MemberRequest, clip: Clip, fields: Fields) -> JsonResponse:
         return JsonResponse({"faults": faults}, status=422)
     if rows := [row for _, own in given for row in own]:
         answer_clip(clip, task, rows, by=request.user)
-        messages.success(request, f"Saved your answer for {clip.track or clip}.")
+        messages.success(request, f"Saved your answer for {_name(clip)}.")
     elif remove_answer(clip, task, by=request.user):
-        messages.success(request, f"Removed your answer for {clip.track or clip}.")
+        messages.success(request, f"Removed your answer for {_name(clip)}.")
     later = None if removing else clips_like(collection, clip).filter(pk__gt=clip.pk).first()
     return JsonResponse({"next": clip_url(collection, (later or clip).pk, task, play=bool(later))})
+
+
+def _name(clip: Clip) -> str:
+    """With its time, since the next clip is usually of the same track."""
+    placed = clip.track and clip.offset is not None
+    return f"{clip.track} at {clock(clip.offset)}" if placed else str(clip.track or clip)

@@ -72,10 +72,11 @@ def track_page(request: MemberRequest, collection: Collection, track_id: int) ->
 @collection_view()
 def clip_page(request: MemberRequest, collection: Collection, clip_id: int) -> HttpResponse:
     clip = get_object_or_404(collection.clips.published().select_related("track"), pk=clip_id)
-    return show_clip(request, clip)
+    return show_clip(request, clip, going_on="task" in request.GET)
 
 
-def show_clip(request: MemberRequest, clip: Clip) -> HttpResponse:
+def show_clip(request: MemberRequest, clip: Clip, *, going_on: bool) -> HttpResponse:
+    """Staff who are `going_on` from clip to clip get the form first, and others the results."""
     collection = request.collection
     model, given = active_model(collection), count_votes([clip])[clip.pk]
     rows = _estimates(model, clip, given) if model else []
@@ -92,9 +93,8 @@ def show_clip(request: MemberRequest, clip: Clip) -> HttpResponse:
     }
     if request.role >= Role.REVIEWER and not collection.archived:
         context |= answer_form(request, clip, [vote.label for vote in given])
-        going_on = "task" in request.GET  # From clip to clip.
         results = given or context["figures"] or context["spans"]
-        context["form_first"] = going_on or request.method == "POST" or not results
+        context["form_first"] = going_on or not results
         if going_on:
             context["menu_current"] = reverse("tagging", args=[collection.slug])
     return render(request, "modeling/clip.html", context)

@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotation.audio import encode_clip
@@ -231,3 +232,20 @@ def test_clips_are_tagged_one_after_another_by_keyboard(collection, owner_page, 
         (clips[0].pk, "loud drums"),
         (clips[0].pk, "rock"),
     ]
+
+
+def test_the_form_comes_before_the_results_only_when_going_from_clip_to_clip(
+    collection, owner_client
+):
+    (clip,) = make_clips(collection, clips=1)
+    page = reverse("clip", args=[collection.slug, clip.pk])
+
+    def form_first(path):
+        text = owner_client.get(path).text
+        return text.index('<form id="task"') < text.index("From listeners")
+
+    assert form_first(page)
+    make_answer(clip, "ann", "rock")
+    assert not form_first(page)
+    assert form_first(f"{page}?task=tags")
+    assert form_first(reverse("tagging", args=[collection.slug]))
