@@ -18,7 +18,7 @@ PAGES = {
     "artist": 15,
     "assignment": 19,
     "audit": 6,
-    "campaign": 22,
+    "campaign": 23,
     "campaign (draft)": 11,
     "campaign-assignments": 7,
     "campaign-audit": 6,

@@ -53,6 +53,7 @@ class Quote:
     sitting: int = 1  # Its clips, once it is cut down to those that exist.
     gold: int = 0  # Paid answers to gold clips, besides `answers`.
     first_track: int = 0  # Its clips.
+    price: int = 0  # Of the least that can be bought.
 
     @property
     def total(self) -> int:
@@ -60,7 +61,7 @@ class Quote:
 
     @property
     def with_reposts(self) -> int:
-        return _with_reposts(self.total)
+        return _with_reposts(self.total, self.price)
 
     @property
     def underpaid(self) -> bool:
@@ -75,10 +76,11 @@ class Extension:
     answers: int
     total: int
     needed: int
+    price: int = 0
 
     @property
     def with_reposts(self) -> int:
-        return self.needed - self.total + _with_reposts(self.total)
+        return self.needed - self.total + _with_reposts(self.total, self.price)
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,7 @@ def quote_campaign(campaign: Campaign, *, policy: Policy | None = None) -> Quote
         sitting=planned.answers_per_assignment,
         gold=total.gold,
         first_track=sizes[0] if sizes else 0,
+        price=marketplace.price[0],
     )
 
 
@@ -200,6 +203,7 @@ def quote_extension(campaign: Campaign, *, more_tracks: int, more_listeners: int
         answers=old * more_listeners + new * (listeners + more_listeners),
         total=added,
         needed=campaign.committed - campaign.reserved + left + added,
+        price=marketplace_of(campaign).price[0],
     )
 
 
@@ -251,8 +255,9 @@ def replan(campaign: Campaign, pay: MeasuredPay) -> Replan:
     return Replan(planned, reward, len(sizes), _covered(sizes, answers))
 
 
-def _with_reposts(cents: int) -> int:
-    return cents + -(-cents * _REPOST_PERCENT // 100)
+def _with_reposts(cents: int, price: int) -> int:
+    """A margin that cannot buy one answer would be no margin."""
+    return cents and cents + max(price, -(-cents * _REPOST_PERCENT // 100))
 
 
 def _eligible(campaign: Campaign) -> QuerySet[Clip]:

@@ -10,8 +10,8 @@ from django.utils import timezone
 from annotation import screening
 from annotation.models import Answer, Clip, Collection
 from annotation.rules import RULE_TITLES
-from hits.marketplace import marketplace_of
 from hits.models import Assignment, Bonus, Campaign, Slot, Turn
+from hits.work.pricing import affordable_answers
 
 __all__ = ["CampaignProgress", "campaign_progress"]
 
@@ -54,11 +54,8 @@ def campaign_progress(campaign: Campaign) -> CampaignProgress:
 
 def beyond_budget(campaign: Campaign, progress: CampaignProgress) -> int:
     """How many of the answers on offer the budget can no longer buy, as after paying for spam."""
-    cost, answers = marketplace_of(campaign).price
-    if not (cost and campaign.live):
-        return 0
-    affordable = (campaign.uncommitted + campaign.reserved) // cost * answers
-    return max(0, progress.open + progress.leased - affordable)
+    affordable = affordable_answers(campaign) if campaign.live and progress.open else None
+    return 0 if affordable is None else max(0, progress.open - max(0, affordable))
 
 
 def rejections_by_rule(campaign: Campaign) -> list[tuple[str, int]]:

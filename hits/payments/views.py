@@ -44,6 +44,12 @@ def _assignments(collection: Collection) -> QuerySet[Assignment]:
 
 assignment_view, assignment_action = object_views("assignment_id", _assignments)
 
+_MORE_FILTERS = {
+    "owed": "Approved and not yet paid",
+    "unpaid": "Abandoned with work done",
+    "comments": "With a comment",
+}
+
 
 @collection_view()
 def queue(request: MemberRequest, collection: Collection) -> HttpResponse:
@@ -81,12 +87,14 @@ def assignment_list(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     rows = campaign.assignments.all()
     if tab == "unpaid":
         rows = unpaid_work(campaign)
+    elif tab == "owed":
+        rows = rows.filter(decision="approve", reward__gt=0).exclude(state="approved")
     elif tab == "comments":
         rows = rows.exclude(comment="")
     elif tab in Assignment.State.values:
         rows = rows.filter(state=tab)
     page = paginate(request, _rows(rows).order_by("-pk"))
-    filters = [*Assignment.State.choices, ("unpaid", "Unpaid work"), ("comments", "With a comment")]
+    filters = [*Assignment.State.choices, *_MORE_FILTERS.items()]
     return campaign_page(request, campaign, "assignments", page=page, show=tab, filters=filters)
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from annotation.models import Role
 from hits.campaigns import actions as campaigns
-from hits.campaigns.planning import measured_pay
+from hits.campaigns.planning import measured_pay, quote_campaign
 from hits.campaigns.progress import needing_a_person
 from hits.marketplaces.link import invite_listeners
 from hits.models import Campaign
@@ -16,6 +16,7 @@ from hits.payments import payouts
 from hits.payments.decisions import decide_assignment
 from jobs.errors import InputError
 from tests.browsing import Member
+from tests.factories import make_clips
 from tests.hits.tools import SPAM, Sitter, join_link, launch, sync, totals
 
 
@@ -166,10 +167,30 @@ def test_the_owner_is_told_of_work_that_the_budget_holds_back(collection, owner_
     assert "held back" not in owner_client.get(sync(campaign).get_absolute_url()).text
 
 
+def test_the_suggested_budget_has_room_for_one_answer_more(collection):
+    make_clips(collection, tracks=1, clips=5)
+    plan = {"marketplace": "link", "reward": 20, "listeners_per_clip": 1}
+    quote = quote_campaign(campaigns.create_campaign(collection, name="Small", **plan))
+    assert (quote.total, quote.with_reposts) == (100, 120)
+
+
+def test_work_is_followed_from_approval_to_a_settled_sheet(collection):
+    campaign = launch(collection, "link", tracks=2, reward=10)
+    Sitter(join_link(campaign)).work().post("finish")
+    home, owner = sync(campaign).get_absolute_url(), Member(collection, Role.OWNER)
+    owed = f"{home}assignments/?show=owed"
+    assert "To be paid by sheet" in owner.read(owed)
+    owner.press(f"{home}money/", "Draw a sheet")
+    assert f"On sheet {campaign.sheets.get().pk}" in owner.read(owed)
+    owner.press(f"{home}money/", "Mark as settled")
+    assert "There are none" in owner.read(owed)
+    assert "Paid by sheet" in owner.read(f"{home}assignments/")
+
+
 def test_the_owner_is_told_when_rejected_work_leaves_the_budget_short(collection, owner_client):
     campaign = launch(collection, "link", tracks=2, reward=10, budget=60)
-    assert "falls short" not in owner_client.get(campaign.get_absolute_url()).text
+    assert "run out" not in owner_client.get(campaign.get_absolute_url()).text
     Sitter(join_link(campaign)).answer(SPAM)
-    assert "falls short by 1 of" in owner_client.get(sync(campaign).get_absolute_url()).text
+    assert "run out 1 answer short" in owner_client.get(sync(campaign).get_absolute_url()).text
     campaigns.extend_campaign(campaign, budget=70)
-    assert "falls short" not in owner_client.get(sync(campaign).get_absolute_url()).text
+    assert "run out" not in owner_client.get(sync(campaign).get_absolute_url()).text

@@ -193,4 +193,4 @@ def test_budgets_follow_what_is_typed_until_one_is_typed(owner_page, live_server
     page.goto(f"{live_server.url}{campaign.get_absolute_url()}extend/")
     page.get_by_label("More tracks").fill("2")
     expect(page.get_by_text("This adds 6 answers, which cost at most $0.60")).to_be_visible()
-    expect(budget).to_have_value("2.16")
+    expect(budget).to_have_value("2.20")
