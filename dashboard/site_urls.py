@@ -1,10 +1,22 @@
 """The routes outside any collection."""
 
 from django.contrib.auth import views as auth
-from django.urls import include, path
+from django.urls import URLResolver, path
+from django.urls.resolvers import RoutePattern
 
 from dashboard.people import views as people
 from dashboard.views import accounts, collections
+
+
+class _OnDemand(URLResolver):
+    """A namespace that is imported once one of its own paths or names is wanted.
+
+    Otherwise every job would load the whole API, only to give the address of its result.
+    """
+
+    def _populate(self) -> None:
+        """`reverse` makes an index of its own for a namespace, so this one would go unused."""
+
 
 urlpatterns = [
     path("", collections.home, name="home"),
@@ -18,5 +30,5 @@ urlpatterns = [
     path("account/tokens/", accounts.create_token, name="token-create"),
     path("account/tokens/<int:token_id>/revoke/", accounts.revoke_token, name="token-revoke"),
     path("accounts/<int:user_id>/reset/", accounts.offer_reset, name="password-offer"),
-    path("api/v1/", include("dashboard.api.v1")),
+    _OnDemand(RoutePattern("api/v1/"), "dashboard.api.v1", app_name="api", namespace="api"),
 ]

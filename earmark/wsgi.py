@@ -12,4 +12,5 @@ from jobs.garbage import rare_collections
 with rare_collections():
     application = get_wsgi_application()
     import_module(settings.ROOT_URLCONF)
+    import_module("dashboard.api.v1")
     gc.freeze()  # Or a page that makes many objects would wait while all the code is walked.

@@ -70,7 +70,6 @@ for _module in (
 for _kind in REFUSALS:
     api.add_exception_handler(_kind, refuse)
 
-app_name = "api"
 urlpatterns = [
     *(route for route in cast(list[URLPattern], api.urls[0]) if route.name != "api-root"),
     re_path("", _unknown, name="api-root"),

@@ -85,3 +85,12 @@ def test_the_web_process_loads_no_learning_library(tmp_path):
         "print(sorted({'torch', 'librosa', 'sklearn'} & set(sys.modules)))"
     )
     assert Installation(tmp_path, program=[sys.executable]).run("-c", script, cwd=ROOT) == "[]\n"
+
+
+def test_the_address_of_a_page_is_found_without_loading_the_api(tmp_path):
+    script = (
+        "import sys; from django.urls import reverse;"
+        "print(reverse('login'), 'ninja' in sys.modules, reverse('api:openapi-json'))"
+    )
+    said = Installation(tmp_path).run("shell", "--verbosity=0", "--command", script)
+    assert said == "/login/ False /api/v1/openapi.json\n"
