@@ -236,7 +236,7 @@ class CampaignMachine(RuleBasedStateMachine):
                 for label in ["Decline", "Approve", "Leave the", "Reject", "Cancel it"]:
                     if button := next((b for b in buttons if b.label.startswith(label)), None):
                         tried.append(label)
-                        self.owner.client.post(button.action, button.fields | button.own)
+                        self.owner.send(button)
                         if not waiting.exists():
                             break
                         buttons = self.owner.buttons(item.get_absolute_url())
