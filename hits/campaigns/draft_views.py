@@ -47,7 +47,7 @@ def create(request: MemberRequest, collection: Collection, marketplace: str) -> 
 def edit(request: MemberRequest, campaign: Campaign) -> HttpResponse:
     if campaign.state != Campaign.State.DRAFT:
         return redirect(campaign)
-    quote = suggest_budget(campaign) if campaign.budget_follows else quote_campaign(campaign)
+    quote = suggest_budget(campaign) if campaign.budget_follows else None
     return _form_page(request, campaign, quote)
 
 
@@ -115,7 +115,8 @@ def _blank(collection: Collection, marketplace: str) -> Campaign:
     return Campaign(collection=collection, marketplace=marketplace, **defaults)
 
 
-def _form_page(request: MemberRequest, campaign: Campaign, quote: Quote) -> HttpResponse:
+def _form_page(request: MemberRequest, campaign: Campaign, quote: Quote | None) -> HttpResponse:
+    """`quote` is that of the draft as it stands, if it has been worked out already."""
     form = CampaignForm(campaign, request.POST or None, request.FILES or None)
     known = campaign.task.gold_answers.count() if campaign.pk and campaign.task else 0
     if form.is_bound and form.save():
@@ -123,7 +124,8 @@ def _form_page(request: MemberRequest, campaign: Campaign, quote: Quote) -> Http
             lost = "Some gold or practice answers do not fit the new questions. Give them again."
             messages.warning(request, lost)
         return redirect(campaign)
-    context: dict[str, Any] = _plan(form, form.quote() if form.is_bound else quote) | {
+    quote = form.quote() if form.is_bound else quote or quote_campaign(campaign)
+    context: dict[str, Any] = _plan(form, quote) | {
         "marketplace": marketplace_of(campaign),
         "builder": form.builder,
         "kinds": KINDS,
